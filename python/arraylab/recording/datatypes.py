@@ -1,0 +1,38 @@
+"""SigMF's sample types."""
+
+import re
+import reprlib
+import sys
+from dataclasses import dataclass
+
+from arraylab.errors import InputError
+
+_NAME = re.compile(r"([cr])(f32|f64|[iu](?:8|16|32))(?:_(le|be))?")
+
+
+@dataclass(frozen=True)
+class Datatype:
+    name: str
+    component: str  # such as "i16"
+    is_complex: bool
+    swap_bytes: bool
+    sample_bytes: int
+
+
+def parse_datatype(name: object, what: str) -> Datatype:
+    """Parse a SigMF type name; without a byte order it is little-endian."""
+    match = _NAME.fullmatch(name.lower()) if isinstance(name, str) else None
+    if not match:
+        raise InputError(
+            f"{what}: unknown datatype {reprlib.repr(name)}; "
+            "use a SigMF name such as cf32_le, ci16_le, ci8 or cu8"
+        )
+    kind, component, order = match.groups("le")
+    size = int(component[1:]) // 8
+    return Datatype(
+        name=f"{kind}{component}_{order}" if size > 1 else kind + component,
+        component=component,
+        is_complex=kind == "c",
+        swap_bytes=size > 1 and order[0] != sys.byteorder[0],
+        sample_bytes=2 * size if kind == "c" else size,
+    )

@@ -1,0 +1,84 @@
+"""SigMF's JSON files: their names, and loading and saving them within the limits."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from arraylab.errors import InputError
+from arraylab.recording import limits
+from arraylab.recording.storage import Region
+
+META, DATA, COLLECTION, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf-collection", ".sigmf"
+SIGMF_VERSION = "1.2.0"
+_EXTENSION_VERSIONS = {"spatial": "1.1.0"}
+
+Fields = dict[str, Any]
+
+
+def sigmf_file(path: Path, suffix: str) -> Path:
+    """The recording's file with this suffix. Other dots are part of its name."""
+    stem = path.stem if path.suffix in (META, DATA, COLLECTION, ARCHIVE) else path.name
+    return path.parent / (stem + suffix)
+
+
+def load_document(region: Region, section: str) -> Fields:
+    """Load a JSON object that has the object `section`."""
+    limits.check_count(region.size, limits.MAX_METADATA_BYTES, "metadata bytes", region.name)
+    text = region.read(region.size)
+    _check_text(text, region.name)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{region.name}: is not valid JSON: {error}") from None
+    if not isinstance(document, dict) or not isinstance(document.get(section), dict):
+        raise InputError(f'{region.name}: is not SigMF metadata: it has no "{section}" object')
+    return document
+
+
+def object_list(parent: Mapping[str, Any], key: str, file: Path) -> list[Fields]:
+    entries = [] if parent.get(key) is None else parent[key]
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError(f'{file}: "{key}" must be a list of objects')
+    limits.check_count(len(entries), limits.MAX_ENTRIES, key, file)
+    return entries
+
+
+def identity(annotation: Mapping[str, Any]) -> str:
+    """Equal for annotations that say the same."""
+    return json.dumps(dict(annotation), sort_keys=True, default=_from_numpy)
+
+
+def dump_json(document: Mapping[str, Any], file: Path) -> bytes:
+    text = (json.dumps(document, indent=2, default=_from_numpy) + "\n").encode()
+    _check_text(text, file)  # never write what could not be read back
+    return text
+
+
+def dump_metadata(document: Mapping[str, Any], file: Path) -> bytes:
+    """Serialise a recording's metadata: sorted, with its version and extensions declared."""
+    fields = {"core:version": SIGMF_VERSION, **document["global"]}
+    lists = {
+        key: sorted(object_list(document, key, file), key=lambda e: e["core:sample_start"])
+        for key in ("captures", "annotations")
+    }
+    keys = set(fields).union(*lists["captures"], *lists["annotations"])
+    declared = object_list(fields, "core:extensions", file)
+    known = ["core", *(extension.get("name") for extension in declared)]
+    fields["core:extensions"] = declared + [
+        {"name": name, "version": _EXTENSION_VERSIONS.get(name, "1.0.0"), "optional": True}
+        for name in sorted({key.partition(":")[0] for key in keys if ":" in key})
+        if name not in known
+    ]
+    return dump_json({**document, "global": fields, **lists}, file)
+
+
+def _check_text(text: bytes, file: Path) -> None:
+    limits.check_count(len(text), limits.MAX_METADATA_BYTES, "metadata bytes", file)
+    # Counted before parsing, when an empty object still takes two bytes and not seventy.
+    containers = text.count(b"{") + text.count(b"[")
+    limits.check_count(containers, limits.MAX_JSON_CONTAINERS, "JSON objects and lists", file)
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()

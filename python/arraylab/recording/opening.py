@@ -1,0 +1,127 @@
+"""From the paths that a user types to recordings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from arraylab.errors import InputError
+from arraylab.recording.file_meta_format import DETACHED, is_file_meta, read_file_meta
+from arraylab.recording.metadata import ARCHIVE, COLLECTION, DATA, META, sigmf_file
+from arraylab.recording.options import ReadOptions
+from arraylab.recording.raw_format import DATATYPE_BY_SUFFIX, RAW, UNTYPED_SUFFIXES, read_raw
+from arraylab.recording.reader import Recording
+from arraylab.recording.sigmf_format import read_archive, read_collection, read_pair
+from arraylab.recording.source import Source
+from arraylab.recording.storage import whole_file
+
+_NO_OPTIONS = ReadOptions()
+_COMPRESSED = {".gz", ".xz", ".bz2", ".zst", ".zip"}
+
+
+def open_recording(
+    paths: Sequence[str | Path] | str | Path, options: ReadOptions = _NO_OPTIONS
+) -> Recording:
+    """Open one recording. Several paths are its antennas, in order."""
+    options.check()
+    typed = [paths] if isinstance(paths, str | Path) else paths
+    if not typed:
+        raise InputError("no recording was named")
+    files = [_main_file(Path(path), options) for path in typed]
+    interleaved = (options.num_channels or 1) if len(set(files)) == 1 else 1
+    sources = []
+    for file in files:
+        found = _read_sources(file, options, interleaved)
+        if len(found) > 1:
+            raise InputError(
+                f"{file}: holds {len(found)} separate recordings; unpack it and name one"
+            )
+        sources += found
+    # The same raw file may stand for several antennas; other repeats come from wildcards.
+    if any(source.kind != RAW for source in sources):
+        sources = _distinct(sources)
+    streams = [stream for source in sources for stream in source.streams]
+    return Recording(replace(sources[0], streams=streams), options)
+
+
+def find_recordings(
+    paths: Sequence[str | Path], options: ReadOptions = _NO_OPTIONS
+) -> list[Recording]:
+    """Open each recording named, and every one under each folder named."""
+    options.check()
+    files: list[Path] = []
+    for path in map(Path, paths):
+        found = (
+            sorted(_search(path, options)) if os.path.isdir(path) else [_main_file(path, options)]
+        )
+        if not found:
+            raise InputError(f"{path}: holds no recordings; for .bin or .dat files, pass --format")
+        files += found
+    interleaved = options.num_channels or 1
+    sources = [source for file in files for source in _read_sources(file, options, interleaved)]
+    return [Recording(source, options) for source in _distinct(sources)]
+
+
+def _main_file(path: Path, options: ReadOptions) -> Path:
+    """The file that describes the recording which `path` belongs to."""
+    if path.suffix == DATA:
+        if os.path.exists(sigmf_file(path, META)):
+            return sigmf_file(path, META)
+        if os.path.exists(path) and options.datatype is None:
+            raise InputError(
+                f"{sigmf_file(path, META)}: is missing; pass --format to read the bare samples"
+            )
+    if path.suffix == DETACHED and os.path.isfile(path):
+        return path.with_suffix("")
+    if not os.path.isfile(path):
+        for suffix in (COLLECTION, META, ARCHIVE):
+            if os.path.isfile(f"{path}{suffix}"):
+                return Path(f"{path}{suffix}")
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a folder; name a recording in it")
+    return path
+
+
+def _read_sources(path: Path, options: ReadOptions, interleaved: int) -> list[Source]:
+    whole_file(path)  # refuses a pipe before any read can block on it
+    if path.suffix == META:
+        return [read_pair(path, options)]
+    if path.suffix == COLLECTION:
+        return [read_collection(path, options)]
+    if path.suffix == ARCHIVE:
+        sources = read_archive(path, options)
+        return sources if len(sources) > 1 else [replace(sources[0], path=path)]
+    if path.suffix.lower() in _COMPRESSED:
+        raise InputError(f"{path}: is compressed, so it cannot be read in place; unpack it first")
+    read = read_file_meta if is_file_meta(path) else read_raw
+    return [read(path, options, interleaved)]
+
+
+def _search(folder: Path, options: ReadOptions) -> Iterator[Path]:
+    suffixes = {META, COLLECTION, ARCHIVE, *DATATYPE_BY_SUFFIX}
+    if options.datatype is not None:
+        suffixes |= UNTYPED_SUFFIXES
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            suffix = path.suffix.lower()
+            if (
+                suffix in suffixes
+                # Refused when opened, which is better than training without it unawares.
+                or (suffix in _COMPRESSED and path.stem.endswith(ARCHIVE))
+                or (suffix not in (DATA, DETACHED) and path.is_file() and is_file_meta(path))
+            ):
+                yield path
+
+
+def _distinct(sources: Sequence[Source]) -> list[Source]:
+    """Drop repeats, the members of collections, and data files that SigMF metadata describes."""
+    streams = [(source, stream) for source in sources for stream in source.streams]
+    described = {stream.samples.region.path for _, stream in streams if stream.metadata}
+    members = {s.metadata_path for source, s in streams if source.path.suffix == COLLECTION}
+    kept: dict[Path, Source] = {}
+    for source in sources:
+        path = source.path.resolve()
+        if path not in (members if source.streams[0].metadata else described):
+            kept.setdefault(path, source)
+    return list(kept.values())

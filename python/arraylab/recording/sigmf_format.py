@@ -1,0 +1,212 @@
+"""SigMF pairs, collections and archives."""
+
+import os
+import reprlib
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from arraylab.errors import InputError
+from arraylab.files import reporting_os_errors
+from arraylab.recording import limits
+from arraylab.recording.datatypes import parse_datatype
+from arraylab.recording.metadata import (
+    COLLECTION,
+    DATA,
+    META,
+    Fields,
+    load_document,
+    object_list,
+    sigmf_file,
+)
+from arraylab.recording.options import ReadOptions
+from arraylab.recording.source import Annotation, Source, Stream
+from arraylab.recording.storage import Extent, Region, SampleFile, whole_file
+from arraylab.recording.timeline import Segment, parse_datetime
+
+Locate = Callable[[Path], Region]  # finds a file on disk or in an archive
+
+
+def read_pair(path: Path, options: ReadOptions) -> Source:
+    return Source(path, "SigMF recording", [_read_stream(path, options, whole_file)])
+
+
+def read_collection(path: Path, options: ReadOptions, locate: Locate = whole_file) -> Source:
+    fields = load_document(locate(path), "collection")["collection"]
+    streams = [_read_stream(member, options, locate) for member in stream_paths(path, fields)]
+    return Source(path, "SigMF collection", streams, fields)
+
+
+def read_archive(path: Path, options: ReadOptions) -> list[Source]:
+    """The archive's collections, and its recordings that are in none."""
+    members = _index_archive(path)
+
+    def locate(name: Path) -> Region:
+        if _normalised(name) not in members:
+            raise InputError(f"{name}: is missing from the archive")
+        return members[_normalised(name)]
+
+    sources: list[Source] = []
+    collected: set[Path] = set()
+    for name in sorted(name for name in members if name.suffix == COLLECTION):
+        collection = read_collection(name, options, locate)
+        fields = collection.collection_fields
+        sources.append(Source(name, "SigMF archive", collection.streams, fields))
+        collected.update(map(_normalised, stream_paths(name, fields)))
+    for name in sorted(name for name in members.keys() - collected if name.suffix == META):
+        sources.append(Source(name, "SigMF archive", [_read_stream(name, options, locate)]))
+    if not sources:
+        raise InputError(f"{path}: the archive holds no {META} file")
+    return sources
+
+
+def stream_paths(collection: Path, fields: Mapping[str, Any]) -> list[Path]:
+    """The metadata files that a collection lists, as objects or as the older pairs."""
+    entries = fields.get("core:streams")
+    if not isinstance(entries, list) or not entries:
+        raise InputError(f"{collection}: core:streams must list at least one recording")
+    limits.check_count(len(entries), limits.MAX_CHANNELS, "streams", collection)
+    paths = []
+    for entry in entries:
+        match entry:
+            case {"name": name} | [name, *_]:
+                paths.append(sigmf_file(_beside(collection, name, "core:streams"), META))
+            case _:
+                raise InputError(f"{collection}: each of core:streams needs a name")
+    return paths
+
+
+def _normalised(path: Path) -> Path:
+    return Path(os.path.abspath(path))
+
+
+def _beside(file: Path, name: object, key: str) -> Path:
+    """The file that metadata names, which must lie under the metadata's own folder."""
+    if isinstance(name, str) and name.isprintable():
+        folder, target = _normalised(file.parent), _normalised(file.parent / name)
+        if folder in target.parents:
+            return file.parent / target.relative_to(folder)
+    raise InputError(f"{file}: {key} must name a file in this folder, not {reprlib.repr(name)}")
+
+
+def _index_archive(path: Path) -> dict[Path, Region]:
+    import tarfile  # slow to load, and most recordings are not archives
+
+    whole = whole_file(path)
+    members = {}
+    try:
+        with reporting_os_errors(path, "read"), tarfile.open(path, "r:") as archive:
+            for count, member in enumerate(archive, 1):
+                limits.check_count(count, limits.MAX_ARCHIVE_MEMBERS, "archive members", path)
+                name = _normalised(path / member.name)
+                is_plain = member.isfile() and not member.issparse() and member.size >= 0
+                # macOS adds a "._" file of attributes beside each real one.
+                if is_plain and _normalised(path) in name.parents and name.name[:2] != "._":
+                    members[name] = Region(name, whole.path, member.offset_data, member.size)
+    # tarfile acts on the sizes in a header without checking them.
+    except (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError) as error:
+        raise InputError(
+            f"{path}: is not a whole, uncompressed tar archive ({error}); "
+            "if it is compressed, unpack it first"
+        ) from None
+    return members
+
+
+def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
+    region = locate(path)
+    document = load_document(region, "global")
+    fields = document["global"]
+    object_list(fields, "core:extensions", path)
+    datatype = parse_datatype(fields.get("core:datatype"), f"{path}: core:datatype")
+    fields["core:datatype"] = datatype.name
+    num_channels = _whole(fields, "core:num_channels", path, 1, limits.MAX_CHANNELS) or 1
+    rate = options.sample_rate
+    if rate is None and fields.get("core:sample_rate") is not None:
+        rate = limits.sample_rate(fields["core:sample_rate"], f"{path}: core:sample_rate")
+
+    if fields.get("core:dataset"):
+        data = locate(_beside(path, fields["core:dataset"], "core:dataset"))
+    elif fields.get("core:metadata_only") is True:
+        raise InputError(f"{path}: has no samples (core:metadata_only is set)")
+    else:
+        data = locate(sigmf_file(path, DATA))
+
+    offset = _whole(fields, "core:offset", path) or 0
+    captures, origin = _sorted_entries(document, "captures", offset, path)
+    if not captures or captures[0]["core:sample_start"] > origin:
+        captures = [{"core:sample_start": origin}, *captures]
+    end = data.size - (_whole(fields, "core:trailing_bytes", path) or 0)
+    extents = _extents(captures, datatype.sample_bytes * num_channels, end, path)
+    samples = SampleFile(data, extents, datatype, num_channels)
+    # Captures that share a start describe the same samples.
+    merged: dict[int, Fields] = {}
+    for capture in captures:
+        merged.setdefault(capture["core:sample_start"] - origin, {}).update(capture)
+    segments = [_segment(start, capture, origin, path) for start, capture in merged.items()]
+
+    labels, label_origin = _sorted_entries(document, "annotations", offset, path)
+    boundaries = sorted({*merged, samples.num_samples})
+    annotations = [_annotation(label, label_origin, boundaries, path) for label in labels]
+    return Stream(samples, rate, segments, (), annotations, label_origin, document, region.path)
+
+
+def _whole(
+    fields: Fields, key: str, path: Path, low: int = 0, high: int = limits.MAX_INDEX
+) -> int | None:
+    """An optional integer. 4.0 is stored back as 4, for the readers of what we write."""
+    if fields.get(key) is None:
+        return None
+    fields[key] = value = limits.whole_number(fields[key], f"{path}: {key}", low, high)
+    return value
+
+
+def _hertz(fields: Fields, key: str, path: Path) -> float | None:
+    return None if fields.get(key) is None else limits.number(fields[key], f"{path}: {key}")
+
+
+def _sorted_entries(
+    document: Fields, key: str, offset: int, path: Path
+) -> tuple[list[Fields], int]:
+    """Captures or annotations in order, and the index that they give the first sample."""
+    entries = object_list(document, key, path)
+    if any(_whole(entry, "core:sample_start", path) is None for entry in entries):
+        raise InputError(f"{path}: one of the {key} has no core:sample_start")
+    entries = sorted(entries, key=lambda entry: entry["core:sample_start"])
+    # Indices should include core:offset. A smaller one shows that these count from the file.
+    return entries, 0 if entries and entries[0]["core:sample_start"] < offset else offset
+
+
+def _extents(captures: Sequence[Fields], row_bytes: int, end: int, path: Path) -> Iterator[Extent]:
+    offset = 0
+    for capture, following in zip(captures, [*captures[1:], None], strict=True):
+        offset += _whole(capture, "core:header_bytes", path) or 0
+        size = max(end - offset, 0)
+        if following:
+            count = following["core:sample_start"] - capture["core:sample_start"]
+            size = min(size, count * row_bytes)
+        yield offset, size
+        offset += size
+
+
+def _segment(start: int, capture: Fields, origin: int, path: Path) -> Segment:
+    time_ns, step_ns = None, 1
+    if capture.get("core:datetime") not in (None, ""):
+        time_ns, step_ns = parse_datetime(capture["core:datetime"], f"{path}: core:datetime")
+    global_index = _whole(capture, "core:global_index", path)
+    if global_index is None and start == 0:
+        global_index = origin
+    return Segment(start, _hertz(capture, "core:frequency", path), time_ns, step_ns, global_index)
+
+
+def _annotation(label: Fields, origin: int, boundaries: Sequence[int], path: Path) -> Annotation:
+    start = label["core:sample_start"] - origin
+    count = _whole(label, "core:sample_count", path)
+    if count is None:  # it lasts to the end of its capture
+        index = bisect_right(boundaries, start)
+        count = boundaries[index] - start if index < len(boundaries) else 0
+    lower = _hertz(label, "core:freq_lower_edge", path)
+    upper = _hertz(label, "core:freq_upper_edge", path)
+    if lower is None or upper is None:
+        return Annotation(start, count, None, None, label)
+    return Annotation(start, count, min(lower, upper), max(lower, upper), label)
