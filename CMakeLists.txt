@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.18)
+project(gr-arraylearn VERSION 0.1.0 LANGUAGES CXX C)
+
+option(ENABLE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The last two let loops with square roots and sums vectorise; NaN checks still hold.
+add_compile_options(-Wall -Wextra -fno-math-errno -fopenmp-simd)
+if(ENABLE_WERROR)
+    add_compile_options(-Werror)
+endif()
+include_directories(lib)
+
+include(GNUInstallDirs)
+set(ENABLE_TESTING OFF CACHE BOOL "Boost's test library; our tests run on pytest")
+if(SKBUILD)
+    # pip chooses the interpreter. Otherwise GNU Radio's own is used.
+    set(ENABLE_PYTHON OFF CACHE BOOL "Let GNU Radio find Python")
+    find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+find_package(Gnuradio "3.10" REQUIRED COMPONENTS fft)
+find_package(pybind11 REQUIRED)
+
+if(SKBUILD)
+    set(ARRAYLEARN_PYTHON_DIR .)
+    set(ARRAYLEARN_DATA_DIR ${SKBUILD_DATA_DIR}/share)
+else()
+    set(ARRAYLEARN_PYTHON_DIR ${GR_PYTHON_DIR})
+    set(ARRAYLEARN_DATA_DIR ${CMAKE_INSTALL_DATADIR})
+    set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR})
+    add_subdirectory(include/gnuradio/arraylearn)
+    add_subdirectory(apps)
+endif()
+
+add_subdirectory(lib)
+add_subdirectory(python)
+add_subdirectory(grc)

@@ -1,0 +1,61 @@
+# Everything is installed into .venv, apart from the distribution's packages.
+
+# The distribution's Python: the first one on PATH may not be able to import GNU Radio.
+PYTHON ?= /usr/bin/python3
+BIN := .venv/bin
+PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
+	ninja-build pkg-config libfftw3-dev libspdlog-dev
+SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include lib python grc \
+	-type f -not -path '*/__pycache__/*')
+CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt --constraint .venv/numpy.txt \
+	--config-settings build-dir=build
+
+.PHONY: demo test lint train install grc clean
+
+demo: install
+	$(BIN)/arraylearn demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: .venv/installed-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	clang-format --dry-run --Werror $(CXX_SOURCES)
+
+install: .venv/installed
+train: .venv/installed-train
+
+grc: install
+	GRC_BLOCKS_PATH=$(CURDIR)/.venv/share/gnuradio/grc/blocks \
+		$(BIN)/python "$$(command -v gnuradio-companion)" examples/detect_recording.grc
+
+clean:
+	rm -rf .venv build
+
+# GNU Radio's bindings work only with the major version of NumPy that they were built for.
+.venv/numpy.txt:
+	@sh scripts/install-packages.sh $(PACKAGES)
+	$(PYTHON) -m venv --system-site-packages .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(PYTHON) -I -c "import numpy; print('numpy==' + numpy.__version__.split('.')[0] + '.*')" > $@
+
+.venv/installed: .venv/numpy.txt $(SOURCES)
+	@echo "Building gr-arraylearn, and installing it with its Python dependencies into .venv"
+	$(PIP) .
+	@touch $@
+
+.venv/installed-train: .venv/numpy.txt $(SOURCES)
+	@echo "Installing gr-arraylearn with torch and Lightning into .venv"
+	$(PIP) '.[train]'
+	@touch $@ .venv/installed
+
+.venv/installed-test: .venv/numpy.txt $(SOURCES)
+	@sh scripts/install-packages.sh clang-format
+	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
+	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON '.[train,test]'
+	@touch $@ .venv/installed .venv/installed-train
+
+.DELETE_ON_ERROR:

@@ -1,0 +1,1 @@
+install(PROGRAMS arraylearn DESTINATION ${CMAKE_INSTALL_BINDIR})

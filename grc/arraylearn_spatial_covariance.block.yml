@@ -1,0 +1,96 @@
+id: arraylearn_spatial_covariance
+label: Spatial Covariance
+category: '[Array Learn]'
+flags: [python]
+
+parameters:
+- id: num_antennas
+  label: Antennas
+  dtype: int
+  default: 4
+  hide: part
+- id: fft_size
+  label: FFT Size
+  dtype: int
+  default: 2048
+- id: slices
+  label: Slices a Frame
+  dtype: int
+  default: 32
+- id: sample_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: frequency
+  label: Centre Frequency
+  dtype: real
+  default: 0
+- id: outputs
+  label: Outputs
+  dtype: enum
+  default: detector
+  options: [detector, covariance, all]
+  option_labels: [For Bandwidth Regression, Covariance, Both]
+  option_attributes:
+    names:
+    - "['features', 'spectrogram', 'samples']"
+    - "['covariance']"
+    - "['features', 'spectrogram', 'samples', 'covariance']"
+
+asserts:
+- ${ 1 <= num_antennas <= 16 }
+- ${ 64 <= fft_size <= 65536 and fft_size % 64 == 0 }
+- ${ 1 <= slices <= 1024 }
+- ${ fft_size * slices <= 2097152 }
+- ${ sample_rate >= 0 }
+
+inputs:
+- domain: stream
+  dtype: complex
+  multiplicity: ${ num_antennas }
+
+outputs:
+- label: features
+  domain: stream
+  dtype: float
+  vlen: ${ 12 * fft_size }
+  hide: ${ outputs == 'covariance' }
+- label: spectrogram
+  domain: stream
+  dtype: float
+  vlen: ${ slices * fft_size // 4 }
+  hide: ${ outputs == 'covariance' }
+- label: samples
+  domain: stream
+  dtype: complex
+  vlen: ${ slices * fft_size }
+  hide: ${ outputs == 'covariance' }
+- label: covariance
+  domain: stream
+  dtype: float
+  vlen: ${ num_antennas * num_antennas * fft_size }
+  hide: ${ outputs == 'detector' }
+
+templates:
+  imports: from gnuradio import arraylearn
+  make: |-
+    arraylearn.spatial_covariance(
+        num_antennas=${num_antennas},
+        fft_size=${fft_size},
+        slices=${slices},
+        sample_rate=${sample_rate},
+        frequency=${frequency},
+        outputs=${outputs.names},
+    )
+
+documentation: |-
+  Window, FFT and per-bin covariance in one pass, one item a frame.
+
+  covariance: float [Antennas, Antennas, FFT Size], the mean of x_i conj(x_j) over the slices. For i <= j, [i, j] is its real part and [j, i] its imaginary part.
+  features, spectrogram, samples: connect these to the ports of the same names on Bandwidth Regression.
+
+  A frame is Slices back-to-back FFTs. A retune, a gap or the end of the stream cuts one short, and a frame that holds a NaN or an infinity is dropped and counted.
+
+  Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag on the first input says otherwise; 0 means unknown. Each item is tagged frame_start and frame_length, and rx_freq, rx_rate and rx_time where they are known.
+
+file_format: 1

@@ -1,0 +1,9 @@
+install(FILES
+    api.h
+    channel_masker.h
+    front_end.h
+    multichannel_stft.h
+    signal_meter.h
+    spatial_covariance.h
+    DESTINATION include/gnuradio/arraylearn
+)

@@ -1,0 +1,30 @@
+list(APPEND arraylearn_sources
+    activity.cc
+    channel_masker_impl.cc
+    covariance_estimator.cc
+    feature_extractor.cc
+    framing_block.cc
+    multichannel_stft_impl.cc
+    signal_meter_impl.cc
+    slice_fft.cc
+    spatial_covariance_impl.cc
+    tuning.cc
+)
+
+# A wheel has nowhere to put a shared library, so there it goes into the bindings.
+if(SKBUILD)
+    add_library(gnuradio-arraylearn STATIC ${arraylearn_sources})
+else()
+    add_library(gnuradio-arraylearn SHARED ${arraylearn_sources})
+    set_target_properties(gnuradio-arraylearn PROPERTIES
+        VERSION ${PROJECT_VERSION}
+        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    )
+    install(TARGETS gnuradio-arraylearn)
+endif()
+set_target_properties(gnuradio-arraylearn PROPERTIES DEFINE_SYMBOL gnuradio_arraylearn_EXPORTS)
+target_include_directories(gnuradio-arraylearn PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(gnuradio-arraylearn
+    PUBLIC gnuradio::gnuradio-runtime
+    PRIVATE gnuradio::gnuradio-fft
+)

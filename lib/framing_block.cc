@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "framing_block.h"
+#include "tag_keys.h"
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
+#include <numeric>
+#include <utility>
+
+namespace gr::arraylearn {
+namespace {
+
+// Enough frames for a model that has fallen behind to take a batch.
+constexpr long buffer_bytes = 12 << 20;
+constexpr long fewest_buffered_frames = 4;
+constexpr long most_buffered_frames = 64;
+constexpr long page_bytes = 4096;
+
+} // namespace
+
+framing_block::framing_block(const frame_shape& shape,
+                             double sample_rate,
+                             double frequency)
+    : d_shape(shape), d_tuning(sample_rate, frequency), d_in(shape.antennas)
+{
+    // The scheduler sizes the upstream buffers from this ratio.
+    set_relative_rate(1, shape.samples());
+    set_tag_propagation_policy(TPP_DONT);
+
+    const auto sizes = output_signature()->sizeof_stream_items();
+    const long frame_bytes = std::accumulate(sizes.begin(), sizes.end(), 0L);
+    const long frames = std::clamp(
+        buffer_bytes / frame_bytes, fewest_buffered_frames, most_buffered_frames);
+    for (int port = 0; port < output_signature()->max_streams(); port++) {
+        const long step = page_bytes / std::gcd(page_bytes, long(sizes[port]));
+        set_min_output_buffer(port, (frames + step - 1) / step * step);
+    }
+}
+
+io_signature::sptr framing_block::antenna_ports(const frame_shape& shape)
+{
+    return io_signature::make(shape.antennas, shape.antennas, sizeof(gr_complex));
+}
+
+// A whole frame, or what is left of the first input to have ended.
+int framing_block::samples_to_wait_for()
+{
+    int wanted = d_shape.samples();
+    for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
+        const auto input = detail()->input(antenna);
+        const gr::thread::scoped_lock lock(*input->mutex());
+        if (input->done()) {
+            wanted = std::min(wanted, input->items_available());
+        }
+    }
+    return std::max(wanted, 1);
+}
+
+void framing_block::forecast(int, gr_vector_int& ninput_items_required)
+{
+    std::fill(ninput_items_required.begin(),
+              ninput_items_required.end(),
+              samples_to_wait_for());
+}
+
+int framing_block::general_work(int noutput_items,
+                                gr_vector_int& ninput_items,
+                                gr_vector_const_void_star& input_items,
+                                gr_vector_void_star& output_items)
+{
+    const int available = *std::min_element(ninput_items.begin(), ninput_items.end());
+    const bool ends_here = available < d_shape.samples();
+    d_out.resize(output_items.size());
+    int used = 0, produced = 0;
+    while (produced < noutput_items) {
+        const uint64_t start = nitems_read(0) + used;
+        const int length = next_frame_length(start, available - used, ends_here);
+        if (length == 0) {
+            break;
+        }
+        for (size_t antenna = 0; antenna < d_in.size(); antenna++) {
+            d_in[antenna] = static_cast<const gr_complex*>(input_items[antenna]) + used;
+        }
+        for (size_t port = 0; port < d_out.size(); port++) {
+            const size_t item_bytes = output_signature()->sizeof_stream_item(port);
+            d_out[port] = static_cast<char*>(output_items[port]) + produced * item_bytes;
+        }
+        if (transform(d_in, length, d_out)) {
+            tag_frame(produced++, start, length);
+        } else {
+            d_dropped++;
+            d_interrupted = true;
+        }
+        used += length;
+    }
+    consume_each(used);
+    return produced;
+}
+
+// Applies the tags on the frame's first sample, and ends it at the next retune or gap.
+int framing_block::next_frame_length(uint64_t start, int available, bool ends_here)
+{
+    if (available == 0 || (available < d_shape.samples() && !ends_here)) {
+        return 0;
+    }
+    const int length = std::min(available, d_shape.samples());
+    get_tags_in_range(d_tags, 0, start, start + length);
+    std::stable_sort(d_tags.begin(), d_tags.end(), [](const auto& a, const auto& b) {
+        return a.offset < b.offset;
+    });
+    for (const auto& tag : d_tags) {
+        if (tag.offset == start) {
+            d_interrupted |= start > 0 && d_tuning.interrupts(tag);
+            d_tuning.apply(tag);
+        } else if (d_tuning.interrupts(tag)) {
+            return tag.offset - start;
+        } else if (tag.key == keys().time && !d_tuning.time_tag(start)) {
+            d_tuning.apply(tag); // The stream's first time need not be on a frame's edge.
+        }
+    }
+    return length;
+}
+
+void framing_block::tag_frame(uint64_t item, uint64_t start, int length)
+{
+    const auto add = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
+        for (size_t port = 0; port < d_out.size(); port++) {
+            add_item_tag(port, nitems_written(port) + item, key, value);
+        }
+    };
+    add(keys().frame_start, pmt::from_uint64(start));
+    add(keys().frame_length, pmt::from_long(length));
+    if (d_tuning.frequency() != 0) {
+        add(keys().frequency, pmt::from_double(d_tuning.frequency()));
+    }
+    if (d_tuning.rate() > 0) {
+        add(keys().rate, pmt::from_double(d_tuning.rate()));
+    }
+    if (const auto time = d_tuning.time_tag(start)) {
+        add(keys().time, *time);
+    }
+    if (std::exchange(d_interrupted, false)) {
+        add(keys().discontinuity, pmt::PMT_T);
+    }
+}
+
+} // namespace gr::arraylearn

@@ -1,0 +1,9 @@
+set(package_files FILES_MATCHING
+    PATTERN "*.py" PATTERN "*.onnx" PATTERN "*.sigmf-*" PATTERN "*.md"
+    PATTERN __pycache__ EXCLUDE PATTERN bindings EXCLUDE
+)
+install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} ${package_files})
+install(DIRECTORY arraylearn DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio ${package_files})
+
+add_subdirectory(arraylab/recording)
+add_subdirectory(arraylearn/bindings)

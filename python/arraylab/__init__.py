@@ -1,0 +1,1 @@
+"""Recordings, simulation, networks, training and scoring. Imports no GNU Radio."""

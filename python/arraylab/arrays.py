@@ -1,0 +1,10 @@
+"""Short names for array types."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Integers = NDArray[np.integer[Any]]

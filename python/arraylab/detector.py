@@ -1,0 +1,50 @@
+"""A detection model, set up for one frame shape."""
+
+from pathlib import Path
+
+import numpy as np
+
+from arraylab.arrays import Floats
+from arraylab.errors import InputError
+from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS
+from arraylab.model import CPU, Model
+from arraylab.proposals import merge_proposals
+
+SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
+
+
+class Detector:
+    """Empty and zero arguments mean the shipped model, and the model's own settings."""
+
+    def __init__(
+        self,
+        model: str | Path = "",
+        fft_size: int = 0,
+        slices: int = 0,
+        threshold: float = 0,
+        provider: str = CPU,
+    ) -> None:
+        self.model = Model(model or SHIPPED_MODEL, provider)
+        self.model.require(task="detect", front_end="spatial_covariance")
+        self.shape = self.model.frame_shape(fft_size, slices)
+        self.threshold = threshold or self.model.card.threshold
+        if not 0 < self.threshold <= 1:
+            raise InputError(f"the threshold must be above 0 and at most 1, not {self.threshold}")
+        # A model that cannot take these frames is refused now, not in a running flowgraph.
+        self.find(np.zeros((1, FEATURE_ROWS, self.shape.fft_size // CELL_BINS), np.float32))
+
+    def find(self, features: Floats, threshold_share: float = 1) -> tuple[list[Floats], Floats]:
+        """[frames, 48, cells] -> each frame's (lower, upper, confidence) rows, and its floor."""
+        outputs = self.model.run(features)
+        frames, bins = len(features), self.shape.fft_size
+        shapes = [output.shape for output in outputs]
+        if (
+            len(shapes) != 2
+            or shapes[0][::2] != (frames, 3)
+            or shapes[1] != (frames, bins // FLOOR_BINS)
+        ):
+            raise InputError(f"{self.model.name}: its outputs, {shapes}, are not a detector's")
+        proposals, floor = outputs
+        if not (np.isfinite(proposals).all() and np.isfinite(floor).all()):
+            raise InputError(f"{self.model.name}: its output is not finite; the model is corrupt")
+        return merge_proposals(proposals, bins, self.threshold * threshold_share), floor

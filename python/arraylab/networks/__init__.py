@@ -1,0 +1,1 @@
+"""Torch networks. Running an exported model needs none of this."""

@@ -1,0 +1,118 @@
+"""Found signals, and how those of consecutive frames are joined."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+SAME_SIGNAL_IOU = 0.5
+FAINT_SNR_DB = 3.0
+
+
+class Signal(NamedTuple):
+    sample_start: int
+    sample_count: int
+    freq_lower_edge: float  # Hz; absolute when the centre frequency is known
+    freq_upper_edge: float
+    confidence: float
+    snr_db: float  # in-band, on one antenna, while it is on
+
+    @property
+    def sample_end(self) -> int:
+        return self.sample_start + self.sample_count
+
+    def to_annotation(self) -> dict[str, Any]:
+        return {
+            "core:sample_start": self.sample_start,
+            "core:sample_count": self.sample_count,
+            "core:freq_lower_edge": self.freq_lower_edge,
+            "core:freq_upper_edge": self.freq_upper_edge,
+            "core:label": "signal",
+            "core:generator": "gr-arraylearn (model-labelled)",
+            "arraylearn:confidence": self.confidence,
+            "arraylearn:snr_db": self.snr_db,
+        }
+
+
+@dataclass
+class _Track:
+    """A signal so far. Its measures are means over the time that it was on."""
+
+    start: int
+    end: int
+    lower: float
+    upper: float
+    confidence: float
+    snr_db: float
+    on_samples: int
+    confirmed: bool
+
+    def extend(self, burst: Signal) -> None:
+        self.on_samples += burst.sample_count
+        share = burst.sample_count / self.on_samples
+        self.end = max(self.end, burst.sample_end)
+        self.lower += share * (burst.freq_lower_edge - self.lower)
+        self.upper += share * (burst.freq_upper_edge - self.upper)
+        self.confidence += share * (burst.confidence - self.confidence)
+        self.snr_db += 10 * math.log10(1 + share * (10 ** ((burst.snr_db - self.snr_db) / 10) - 1))
+
+    def signal(self) -> Signal:
+        count = self.end - self.start
+        return Signal(self.start, count, self.lower, self.upper, self.confidence, self.snr_db)
+
+
+class Tracker:
+    """Joins bursts that continue from frame to frame.
+
+    A burst under `threshold` may extend a signal, but one at or over it must confirm it.
+    `pause` is the longest silence within a signal, in samples. A faint signal may also go
+    unseen for a frame.
+    """
+
+    def __init__(self, threshold: float, pause: int, frame_samples: int) -> None:
+        self.threshold = threshold
+        self._pause, self._frame_samples = pause, frame_samples
+        self._tracks: list[_Track] = []
+
+    def update(self, bursts: Sequence[Signal], frame_end: int) -> list[Signal]:
+        """Takes one frame's bursts, and returns the signals that are now over."""
+        earlier = sorted(self._tracks, key=lambda track: track.lower + track.upper)
+        centres = [track.lower + track.upper for track in earlier]  # doubled
+        extended: set[int] = set()
+        for burst in sorted(bursts, key=lambda burst: -burst.confidence):
+            start, count, lower, upper, confidence, snr_db = burst
+            # Any band that matches has its centre inside this one.
+            nearby = range(bisect_left(centres, 2 * lower), bisect_left(centres, 2 * upper))
+            match, best = None, SAME_SIGNAL_IOU
+            for index in nearby:
+                track = earlier[index]
+                shared = min(upper, track.upper) - max(lower, track.lower)
+                agreement = shared / (max(upper, track.upper) - min(lower, track.lower))
+                if agreement >= best and index not in extended and self._open_at(track, start):
+                    match, best = index, agreement
+            sure = confidence >= self.threshold
+            if match is None:
+                self._tracks.append(
+                    _Track(start, start + count, lower, upper, confidence, snr_db, count, sure)
+                )
+            else:
+                extended.add(match)
+                earlier[match].extend(burst)
+                earlier[match].confirmed |= sure
+        over = [track for track in self._tracks if not self._open_at(track, frame_end)]
+        self._tracks = [track for track in self._tracks if self._open_at(track, frame_end)]
+        return _confirmed(over)
+
+    def flush(self) -> list[Signal]:
+        """Ends every signal, as a retune, a gap or the end of the stream does."""
+        over, self._tracks = self._tracks, []
+        return _confirmed(over)
+
+    def _open_at(self, track: _Track, sample: int) -> bool:
+        faint = track.snr_db < FAINT_SNR_DB and track.on_samples >= self._frame_samples
+        return sample - track.end <= self._pause + faint * self._frame_samples
+
+
+def _confirmed(tracks: list[_Track]) -> list[Signal]:
+    return sorted(track.signal() for track in tracks if track.confirmed)

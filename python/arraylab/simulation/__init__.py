@@ -1,0 +1,1 @@
+"""Labelled array scenes made of real waveforms, seen through imperfect receivers."""

@@ -1,0 +1,9 @@
+"""The kinds of scene. This is apart from the simulator so that `--help` need not load it."""
+
+from enum import Enum
+
+
+class Preset(str, Enum):
+    REFERENCE = "reference"  # what the accuracy figures are measured on
+    VARIED = "varied"  # every waveform, level and receiver fault
+    NOISE = "noise"  # the varied receivers, with no emitter

@@ -1,0 +1,1 @@
+"""Training on Lightning: one loop, and the tasks that it runs."""

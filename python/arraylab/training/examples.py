@@ -1,0 +1,53 @@
+"""Simulated, labelled frames for training the shipped detector."""
+
+import numpy as np
+
+from arraylab.arrays import Floats
+from arraylab.features import FLOOR_BINS, LEVEL_SCALE, power_spectrum
+from arraylab.frontend import DYNAMIC_RANGE, fast_frame
+from arraylab.labels import frame_bands
+from arraylab.simulation.draws import chance, log_uniform
+from arraylab.simulation.presets import Preset
+from arraylab.simulation.scene import draw_emitters, draw_receiver, render
+from arraylab.training.store import padded_bands
+
+ANTENNA_SHARES = {1: 24, 2: 15, 3: 5, 4: 38, 5: 4, 6: 2, 8: 6, 9: 3, 12: 1, 16: 2}
+
+
+def simulated_example(seed: tuple[int, ...], fft_size: int) -> dict[str, Floats]:
+    rng = np.random.default_rng(seed)
+    shares = np.array(list(ANTENNA_SHARES.values()))
+    antennas = int(rng.choice(list(ANTENNA_SHARES), p=shares / shares.sum()))
+    preset = Preset.REFERENCE if fft_size == 2048 and chance(rng, 0.36) else Preset.VARIED
+    count = _frame_samples(rng, fft_size, antennas, preset)
+    rendered = max(-(-count // fft_size), 4) * fft_size
+    receiver = draw_receiver(rng, preset, antennas, fft_size)
+    emitters = draw_emitters(rng, preset, receiver, rendered, fft_size)
+    samples, truths = render(rng, receiver, emitters, rendered, fft_size)
+    frame = fast_frame(samples[:, :count], fft_size)
+
+    edges = [(truth.lower, truth.upper) for truth in truths if truth.sample_start < count]
+    bands = frame_bands(edges, fft_size)
+    floor = (frame.weights @ receiver.noise_floor(fft_size)).reshape(-1, FLOOR_BINS).mean(axis=1)
+    return {
+        "features": frame.features.astype(np.float16),
+        "bands": padded_bands(bands),
+        "floor": (
+            LEVEL_SCALE * np.log2(floor + power_spectrum(frame.features).max() * DYNAMIC_RANGE)
+        ).astype(np.float32),
+    }
+
+
+def _frame_samples(rng: np.random.Generator, fft_size: int, antennas: int, preset: Preset) -> int:
+    """Mostly whole frames, but also the short ones that end a recording."""
+    draw = rng.random()
+    if preset is Preset.REFERENCE or draw < 0.6:
+        slices = 32.0
+    elif draw < 0.92:
+        slices = log_uniform(rng, 1, 32)
+    elif draw < 0.96:
+        slices = log_uniform(rng, 1 / fft_size, 1)
+    else:
+        slices = log_uniform(rng, 32, 256)
+    affordable = (1 << 20) // antennas
+    return max(min(round(slices * fft_size), affordable), 1)

@@ -1,0 +1,27 @@
+"""A run folder belongs to one set of settings: it is resumed or refused, never overwritten."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from arraylab.errors import InputError
+from arraylab.files import new_file
+
+FORMAT_VERSION = 1
+
+
+def claim_run_folder(run: Path, settings: Mapping[str, Any]) -> None:
+    record = run / "settings.json"
+    text = json.dumps({"format_version": FORMAT_VERSION, **settings}, indent=2) + "\n"
+    if record.exists():
+        if record.read_bytes() != text.encode():
+            raise InputError(
+                f"{run}: holds a run with other settings (see {record.name}); "
+                "repeat those to resume it, or choose another folder"
+            )
+    elif run.exists() and (not run.is_dir() or any(run.iterdir())):
+        raise InputError(f"{run}: exists and is not a run folder; choose another")
+    else:
+        with new_file(record) as partial:
+            partial.write_text(text)

@@ -1,0 +1,52 @@
+"""Examples kept on disk, so that a data set may be larger than memory."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+from torch.utils.data import DataLoader
+
+from arraylab.arrays import Floats, Integers
+from arraylab.files import new_file
+
+MAX_BANDS = 64
+
+Example = dict[str, Floats]
+
+
+def padded_bands(bands: Floats) -> Floats:
+    """[MAX_BANDS, 2]. Unused rows have no width."""
+    padded = np.zeros((MAX_BANDS, 2), np.float32)
+    padded[: len(bands)] = bands[:MAX_BANDS]
+    return padded
+
+
+class Store:
+    """Examples of one shape, as a memory-mapped NumPy file of records."""
+
+    def __init__(self, path: Path) -> None:
+        self._records = np.load(path, mmap_mode="r")
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def take(self, indices: Integers) -> Example:
+        return {name: self._records[name][indices] for name in self._records.dtype.names}
+
+
+def build_store(path: Path, jobs: Sequence[Callable[[], Example]], workers: int) -> Store:
+    """Runs each job once. A store that is already there is used as it is."""
+    if not path.exists():
+        layout = [(name, array.dtype, array.shape) for name, array in jobs[0]().items()]
+        loader = DataLoader(jobs, None, collate_fn=_run, num_workers=workers)  # type: ignore[arg-type, var-annotated]
+        with new_file(path) as partial:
+            records = np.lib.format.open_memmap(partial, "w+", np.dtype(layout), (len(jobs),))
+            for index, example in enumerate(track(loader, f"Preparing {path.stem}")):
+                records[index] = tuple(example.values())
+            records.flush()
+    return Store(path)
+
+
+def _run(job: Callable[[], Example]) -> Example:
+    return job()

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+// gr_modtool adds new blocks between the markers.
+// BINDING_FUNCTION_PROTOTYPES(
+void bind_front_ends(py::module& m);
+void bind_channel_masker(py::module& m);
+void bind_signal_meter(py::module& m);
+void bind_scheduler(py::module& m);
+// ) END BINDING_FUNCTION_PROTOTYPES
+
+PYBIND11_MODULE(arraylearn_python, m)
+{
+    py::module::import("gnuradio.gr"); // The base classes.
+
+    // BINDING_FUNCTION_CALLS(
+    bind_front_ends(m);
+    bind_channel_masker(m);
+    bind_signal_meter(m);
+    bind_scheduler(m);
+    // ) END BINDING_FUNCTION_CALLS
+}

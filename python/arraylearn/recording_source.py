@@ -1,0 +1,83 @@
+"""Plays a recording into a flowgraph."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from arraylab.recording import Capture, ReadOptions, Recording, open_recording
+
+from . import tags
+from .guarded_block import WORK_DONE, guarded_block
+
+BUFFER_BYTES = 16 << 20  # over all channels; long reads keep Python's share small
+PAGE_SAMPLES = 512
+
+
+class recording_source(guarded_block):
+    """One complex output a channel, from SigMF, File Meta Sink output or raw files.
+
+    Each capture starts with `rx_rate`, `rx_freq` and `rx_time` tags, as far as they are known,
+    and each but the first with a `gap` tag that counts the samples lost before it.
+    Empty and zero arguments are taken from the recording's own metadata.
+    """
+
+    def __init__(
+        self,
+        recording: Recording | str | Path | Sequence[str | Path],
+        num_channels: int = 0,
+        datatype: str = "",
+        sample_rate: float = 0,
+        frequency: float = 0,
+        channels: Sequence[int] = (),
+        repeat: bool = False,
+    ) -> None:
+        if not isinstance(recording, Recording):
+            options = ReadOptions(
+                datatype or None,
+                sample_rate or None,
+                frequency or None,
+                num_channels or None,
+                tuple(channels) or None,
+            )
+            recording = open_recording(recording, options)
+            for note in recording.notes:
+                gr.logger("recording_source").warn(note)
+        super().__init__([], [np.complex64] * recording.num_channels)
+        self.recording, self._repeat = recording, repeat
+        self.samples_read = 0
+        self._capture_index = self._position = 0
+        pages = BUFFER_BYTES // (8 * PAGE_SAMPLES * recording.num_channels)
+        self.set_min_output_buffer(max(pages, 1) * PAGE_SAMPLES)
+
+    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+        if self._position == self.recording.num_samples:
+            if not self._repeat:
+                return WORK_DONE
+            self._capture_index = self._position = 0
+        capture = self.recording.captures[self._capture_index]
+        if self._position == capture.sample_start:
+            self._tag(capture)
+        left = capture.sample_start + capture.sample_count - self._position
+        count = min(len(output_items[0]), left)
+        self.recording.read_into(self._position, [output[:count] for output in output_items])
+        self._position += count
+        self._capture_index += count == left
+        self.samples_read += count
+        return count
+
+    def _tag(self, capture: Capture) -> None:
+        values = []
+        if self.samples_read:
+            values.append((tags.GAP, pmt.from_uint64(capture.lost_before)))
+        if self.recording.sample_rate is not None:
+            values.append((tags.RATE, pmt.from_double(self.recording.sample_rate)))
+        if capture.frequency is not None:
+            values.append((tags.FREQUENCY, pmt.from_double(capture.frequency)))
+        if capture.time_ns is not None and capture.time_ns >= 0:
+            values.append((tags.TIME, tags.time_value(capture.time_ns)))
+        for port in range(self.recording.num_channels):
+            for key, value in values:
+                self.add_item_tag(port, self.nitems_written(port), key, value)

@@ -1,0 +1,1 @@
+"""The `arraylearn` command. Subcommands import what they need only when they run."""

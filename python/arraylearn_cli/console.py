@@ -1,0 +1,43 @@
+"""Everything that is not a result goes to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def note(text: str) -> None:
+    print(f"arraylearn: {printable(text)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Names and metadata must not be able to steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that advances the bar. Only a terminal gets one."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task(description, total=total)
+        yield lambda amount: progress.advance(task, amount)
+
+
+def tracked(description: str, items: Sequence[T]) -> Iterable[T]:
+    with progress_bar(description, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -1,0 +1,95 @@
+"""`arraylearn detect`"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from arraylab.recording import check_annotation_target, open_recording, write_annotated
+from arraylab.signals import Signal
+from arraylearn_cli import options, reports
+from arraylearn_cli.console import note, plural
+
+INTERRUPTED = 130
+
+
+def detect(
+    paths: options.RecordingPaths,
+    model: options.ModelPath = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object a signal.")] = False,
+    per_frame: Annotated[bool, Option("--per-frame", help="Judge each frame alone.")] = False,
+    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw a boxed spectrogram.")] = None,
+    annotate: Annotated[
+        Path | None, Option(metavar="OUT", help="Write SigMF with the signals added as labels.")
+    ] = None,
+    threshold: options.Threshold = None,
+    fft_size: options.FftSize = None,
+    slices: options.Slices = None,
+    datatype: options.Format = None,
+    rate: options.Rate = None,
+    frequency: options.Frequency = None,
+    num_channels: options.NumChannels = None,
+    channels: options.Channels = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Find every signal in a recording, with its edges, times and SNR."""
+    reading = options.read_options(datatype, rate, frequency, num_channels, channels)
+    recording = open_recording(paths, reading)
+    if annotate:
+        check_annotation_target(recording, annotate, overwrite=overwrite)
+    if plot:
+        from arraylab import plots
+
+        plots.check_plot_target(plot, overwrite)
+    options.accept([recording])
+
+    from gnuradio import arraylearn, gr
+
+    from arraylearn_cli.flowgraph import run_to_end
+
+    source = arraylearn.recording_source(recording)
+    detector = arraylearn.signal_detector(
+        recording.num_channels,
+        model=model or "",
+        fft_size=fft_size or 0,
+        slices=slices or 0,
+        threshold=threshold or 0,
+    )
+    flowgraph = gr.top_block("detect")
+    for channel in range(recording.num_channels):
+        flowgraph.connect((source, channel), (detector, channel))
+
+    # Joined signals arrive as they end, so their table waits to be sorted. The rest streams.
+    listen = partial(detector.regression.listen, "detections" if per_frame else "signals")
+    print_rows = partial(reports.print_rows, sample_rate=recording.require_sample_rate())
+    sorted_table = not (as_json or per_frame)
+    signals: list[Signal] = []
+    if sorted_table or plot or annotate:
+        listen(signals.extend)
+    if not sorted_table:
+        listen(reports.print_json_lines if as_json else print_rows)
+    if not as_json:
+        print(reports.TABLE_HEADER)
+
+    finished = run_to_end(
+        flowgraph, lambda: detector.regression.samples_done, recording.num_samples
+    )
+    if sorted_table:
+        print_rows(sorted(signals))
+    if error := source.error or detector.regression.error:
+        raise error
+    if sorted_table and not signals:
+        note("no signals found")
+    if dropped := detector.front_end.frames_dropped():
+        note(f"{plural(dropped, 'frame')} held non-finite samples (NaN or infinity); skipped")
+    if annotate:
+        annotations = map(Signal.to_annotation, signals)
+        note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")
+    if not finished:
+        note(f"stopped at sample {detector.regression.samples_done:,}" + "; no plot" * bool(plot))
+        raise typer.Exit(INTERRUPTED)
+    if plot:
+        plots.plot_signals(recording, signals, plot, overwrite)
+        note(f"wrote {plot}")

@@ -1,0 +1,63 @@
+"""`arraylearn info`"""
+
+import json
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from arraylab.recording import Capture, open_recording
+from arraylearn_cli import options
+from arraylearn_cli.console import note, plural, printable
+
+MOST_CAPTURES_LISTED = 20
+
+
+def info(
+    paths: options.RecordingPaths,
+    datatype: options.Format = None,
+    rate: options.Rate = None,
+    frequency: options.Frequency = None,
+    num_channels: options.NumChannels = None,
+    channels: options.Channels = None,
+    as_json: options.Json = False,
+) -> None:
+    """Describe a recording."""
+    reading = options.read_options(datatype, rate, frequency, num_channels, channels)
+    recording = open_recording(paths, reading)
+    for text in recording.notes:
+        note(text)
+    rate, captures = recording.sample_rate, recording.captures
+    if as_json:
+        names = ("name", "kind", "datatype", "num_channels", "num_samples", "sample_rate")
+        summary = {name: getattr(recording, name) for name in names}
+        summary["captures"] = [asdict(capture) for capture in captures]
+        print(json.dumps(summary | {"annotations": len(recording.annotations)}))
+        return
+    duration = f" ({recording.num_samples / rate:.6g} s)" if rate else ""
+    lines = [
+        ("Recording", recording.name),
+        ("Format", f"{recording.kind}, {recording.datatype}"),
+        ("Description", recording.global_fields.get("core:description")),
+        ("Hardware", recording.global_fields.get("core:hw")),
+        ("Channels", recording.num_channels),
+        ("Sample rate", f"{rate / 1e6:.10g} MS/s" if rate else "unknown; pass --rate HZ"),
+        ("Length", f"{plural(recording.num_samples, 'sample')} a channel{duration}"),
+        ("Annotations", len(recording.annotations)),
+        ("Captures", len(captures)),
+        *(("", _describe(capture)) for capture in captures[:MOST_CAPTURES_LISTED]),
+    ]
+    if len(captures) > MOST_CAPTURES_LISTED:
+        lines.append(("", "... --json lists them all"))
+    for label, value in lines:
+        if value is not None:
+            print(f"{label:13}{printable(str(value))}")
+
+
+def _describe(capture: Capture) -> str:
+    centre = capture.frequency
+    parts = ["centre unknown" if centre is None else f"{centre / 1e6:.12g} MHz"]
+    if capture.time_ns is not None:
+        moment = datetime(1970, 1, 1) + timedelta(microseconds=capture.time_ns // 1000)
+        parts.append(f"{moment.isoformat()}Z")
+    if capture.lost_before:
+        parts.append(f"after {plural(capture.lost_before, 'lost sample')}")
+    return f"from sample {capture.sample_start:,}: {', '.join(parts)}"
