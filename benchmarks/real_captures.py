@@ -76,7 +76,7 @@ def main(folder: Path) -> None:
         agreements, false = ula9(folder / "ula9", *arguments)
         print(
             f"ula9, {name} channels: IoU at least {min(agreements):.3f}, median "
-            f"{np.median(agreements):.3f}, in {len(agreements)} captures; {false} wide false signals"
+            f"{np.median(agreements):.3f}, in {len(agreements)} captures; {false} wide false rows"
         )
     print("lte: IoU", *(f"{value:.3f}" for value in lte(folder / "lte")))
     bursts = nbiot(next((folder / "nbiot").glob("*.sigmf-meta")))

@@ -1,6 +1,7 @@
 """The flowgraphs that speed.py times: timed_flowgraphs.py stock|detector FILE..."""
 
 import sys
+from typing import Any
 
 import numpy as np
 from gnuradio import blocks, fft, gr
@@ -14,7 +15,7 @@ class Standardise(gr.sync_block):
     def __init__(self, antennas: int) -> None:
         super().__init__("standardise", [(np.complex64, SLICES * FFT_SIZE)] * antennas, None)
 
-    def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+    def work(self, input_items: list[Any], output_items: list[Any]) -> int:
         for frames in zip(*input_items, strict=True):
             tensor = np.stack(frames).view(np.float32)
             tensor -= tensor.mean()

@@ -170,7 +170,7 @@ def test_file_meta_sink_that_was_never_closed(tmp_path, detached):
 
 def test_file_meta_rate_change_is_refused(tmp_path):
     path = record(tmp_path / "a", SAMPLES[0], [tag(500, "rx_rate", pmt.to_pmt(2e6))])
-    with pytest.raises(InputError, match="changes .* at sample 500"):
+    with pytest.raises(InputError, match=r"changes .* at sample 500"):
         open_recording(path)
     assert open_recording(path, ReadOptions(sample_rate=1e6)).num_samples == 1000
 

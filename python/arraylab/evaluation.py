@@ -41,7 +41,7 @@ def evaluate(
         frames += [(recording, frame) for frame in labelled]
     labels, found, spectra = [], [], []
     for recording, (span, bands) in progress(frames):
-        samples = recording.read(span.start, span.count)
+        samples = recording.read(span.start, span.length)
         if np.isfinite(samples).all():
             features = fast_frame(samples, detector.shape.fft_size).features
             labels.append(bands)

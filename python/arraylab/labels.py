@@ -17,7 +17,7 @@ FULLY_LABELLED = "arraylearn:fully_labelled"
 
 class FrameSpan(NamedTuple):
     start: int
-    count: int
+    length: int
     capture: Capture
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pmt
 
-from arraylab.arrays import Floats
+from arraylab.arrays import Complexes, Floats
 from arraylab.bands import to_frequency
 from arraylab.detector import Detector
 from arraylab.errors import InputError
@@ -16,7 +16,7 @@ from arraylab.model import CPU
 from arraylab.signals import Signal, Tracker
 
 from .arraylearn_python import items_left, signal_meter
-from .guarded_block import guarded_block
+from .guarded_block import Items, guarded_block
 from .tags import Frame, read_frames
 
 INPUTS = ("features", "spectrogram", "samples")  # spatial_covariance's outputs, in this order
@@ -24,6 +24,7 @@ DETECTIONS, SIGNALS = "detections", "signals"
 BATCH_BINS = 16 * 2048
 SUSTAINING_SHARE = 0.6  # of the threshold: enough to extend a signal, though not to start one
 
+Burst = tuple[int, int, int, float, float, float]  # a row from signal_meter
 Listener = Callable[[Sequence[Signal]], None]
 
 
@@ -81,7 +82,7 @@ class bandwidth_regression(guarded_block):
         ended = items_left(self.gateway) == self._held
         return [1 if ended else self._held + 1] * ninputs
 
-    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+    def general_work(self, input_items: Items, output_items: Items) -> int:
         held = self._held
         count = min(min(map(len, input_items)) - held, self._largest_batch)
         if count == 0:
@@ -102,7 +103,7 @@ class bandwidth_regression(guarded_block):
         return True
 
     def _detect(
-        self, frames: list[Frame], features: Floats, spectrograms: Floats, samples: np.ndarray
+        self, frames: list[Frame], features: Floats, spectrograms: Floats, samples: Complexes
     ) -> None:
         per_frame, joined = self._wanted(DETECTIONS), self._wanted(SIGNALS)
         threshold = self.detector.threshold
@@ -133,7 +134,7 @@ class bandwidth_regression(guarded_block):
         self.samples_done = frames[-1].start + frames[-1].length
 
     def _whole_frame(
-        self, frame: Frame, rows: list[list[float]], bursts: list[tuple], threshold: float
+        self, frame: Frame, rows: list[list[float]], bursts: list[Burst], threshold: float
     ) -> list[Signal]:
         """One row for each band, with its SNR averaged over its bursts."""
         energy, duration = [0.0] * len(rows), [0] * len(rows)

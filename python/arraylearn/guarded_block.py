@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from gnuradio import gr
+from numpy.typing import NDArray
 
 WORK_DONE = -1
+
+Items = list[NDArray[Any]]  # one array a port
 
 
 class guarded_block(gr.basic_block):

@@ -10,7 +10,7 @@ from gnuradio import gr
 from arraylab.recording import Capture, ReadOptions, Recording, open_recording
 
 from . import tags
-from .guarded_block import WORK_DONE, guarded_block
+from .guarded_block import WORK_DONE, Items, guarded_block
 
 BUFFER_BYTES = 16 << 20  # over all channels; long reads keep Python's share small
 PAGE_SAMPLES = 512
@@ -52,7 +52,7 @@ class recording_source(guarded_block):
         pages = BUFFER_BYTES // (8 * PAGE_SAMPLES * recording.num_channels)
         self.set_min_output_buffer(max(pages, 1) * PAGE_SAMPLES)
 
-    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+    def general_work(self, input_items: Items, output_items: Items) -> int:
         if self._position == self.recording.num_samples:
             if not self._repeat:
                 return WORK_DONE

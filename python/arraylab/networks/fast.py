@@ -41,8 +41,7 @@ class Residual(nn.Module):
         super().__init__()
         self.first = Conv(width, width, 3, dilation=first)
         self.second = Conv(width, width, 3, dilation=second)
-        with torch.no_grad():
-            self.second.weight *= 0.3
+        self.second.weight.data *= 0.3
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.relu(x + self.second(torch.relu(self.first(x))))

@@ -8,8 +8,19 @@ from numpy.random import Generator
 from arraylab.simulation.draws import chance, log_uniform
 
 SHARES = {
-    "psk": 16, "qam": 12, "ofdm": 14, "fsk": 8, "gfsk": 9, "fm": 8, "am": 5, "chirp": 7,
-    "shaped_noise": 12, "ofdma": 0, "unshaped_psk": 0, "ook": 0, "tone": 0,
+    "psk": 16,
+    "qam": 12,
+    "ofdm": 14,
+    "fsk": 8,
+    "gfsk": 9,
+    "fm": 8,
+    "am": 5,
+    "chirp": 7,
+    "shaped_noise": 12,
+    "ofdma": 0,
+    "unshaped_psk": 0,
+    "ook": 0,
+    "tone": 0,
 }
 VARIED_SHARES = SHARES | {"ofdma": 9, "unshaped_psk": 9, "ook": 3, "tone": 6}
 MIN_BURST_CYCLES = 16  # Shorter than this, the gate would set the bandwidth.

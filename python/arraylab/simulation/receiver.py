@@ -136,7 +136,7 @@ def varied_receiver(rng: Generator, antennas: int, fft_size: int) -> Receiver:
 
 
 def _response(rng: Generator, antennas: int, passband: float, ripple_db: float) -> Floats:
-    frequency = np.linspace(-0.5, 0.5, RESPONSE_POINTS, endpoint=False)
+    frequency: Floats = np.linspace(-0.5, 0.5, RESPONSE_POINTS, endpoint=False)
     distance = np.abs(frequency)
 
     def undulation() -> Floats:

@@ -5,10 +5,12 @@ sample rate suits it. The scene resamples the block and measures its true edges.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy.fft
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from arraylab.arrays import Complexes, Floats
 from arraylab.simulation.draws import chance, complex_noise, log_uniform, phasor, raised_cosine
@@ -157,9 +159,8 @@ def _oversampling(rng: Generator, width: float) -> float:
     return min(log_uniform(rng, 2, 24), max(SIDELOBE_BUDGET / width, 2))
 
 
-def _hold(values: np.ndarray, count: int) -> np.ndarray:
-    held: np.ndarray = values[np.arange(count) * len(values) // count]
-    return held
+def _hold(values: NDArray[Any], count: int) -> NDArray[Any]:
+    return values[np.arange(count) * len(values) // count]
 
 
 def _psk_symbols(rng: Generator, order: int, count: int) -> Complexes:
