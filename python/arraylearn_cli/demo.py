@@ -19,20 +19,19 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Detect the signals in a simulated scene and a real recording, and draw both."""
-    from arraylab.simulation.emitters import Emitter
+    from arraylab.simulation.emitters import STEADY, Emitter
     from arraylab.simulation.recordings import Simulation
 
     if out is None:
         folders = (Path("demo" if number == 1 else f"demo-{number}") for number in count(1))
         out = next(folder for folder in folders if not folder.exists())
-    steady = ((0.0, 1.0),)
     emitters = (
-        Emitter("ofdm", 380, 14, steady, echoes=2, centre=-540, azimuth=0.6),
+        Emitter("ofdm", 380, 14, STEADY, echoes=2, centre=-540, azimuth=0.6),
         Emitter("gfsk", 40, 22, ((0.1, 0.3), (0.55, 0.7)), echoes=1, centre=-230, azimuth=-2.0),
-        Emitter("fm", 12, 18, steady, echoes=0, centre=-90, azimuth=2.5),
-        Emitter("qam", 260, 16, steady, echoes=1, centre=220, azimuth=-0.9),
+        Emitter("fm", 12, 18, STEADY, echoes=0, centre=-90, azimuth=2.5),
+        Emitter("qam", 260, 16, STEADY, echoes=1, centre=220, azimuth=-0.9),
         Emitter("psk", 90, 17, ((0.35, 0.9),), echoes=0, centre=300, azimuth=1.7),
-        Emitter("psk", 110, -3, steady, echoes=0, centre=500, azimuth=3.0),
+        Emitter("psk", 110, -3, STEADY, echoes=0, centre=500, azimuth=3.0),
         Emitter("chirp", 140, 12, ((0.2, 0.62),), echoes=0, centre=700, azimuth=-1.4),
     )
     scene = Simulation(frames=8, hold=8, emitters=emitters).write(

@@ -4,6 +4,7 @@ Tensors are [batch, channels, 1, positions], because ONNX Runtime has its fast b
 layout only for two-dimensional convolutions.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -12,8 +13,8 @@ from torch.nn import functional
 
 from arraylab.features import CELL_BINS, FEATURE_ROWS
 
-STRIDES = (CELL_BINS, 4 * CELL_BINS, 16 * CELL_BINS)  # bins between positions, at each level
-WIDTHS = (32, 48, 64)
+STRIDES = tuple(CELL_BINS * 4**level for level in range(4))  # bins between positions
+WIDTHS = (32, 64, 80, 80)
 TYPICAL_WIDTH = 4  # of a signal, in strides of the level that finds it
 
 
@@ -48,30 +49,51 @@ class Residual(nn.Module):
 
 
 class FastEncoder(nn.Module):
-    """[batch, 48, cells] -> three levels, each of which has seen the whole band."""
+    """[batch, 48, cells] -> four levels, each a quarter as long as the last."""
 
     def __init__(self) -> None:
         super().__init__()
-        fine, middle, coarse = WIDTHS
-        self.fine = nn.Sequential(Conv(FEATURE_ROWS, fine), nn.ReLU(), Residual(fine))
-        self.middle = nn.Sequential(Conv(fine, middle, 4, 4), nn.ReLU(), Residual(middle, 1, 2))
-        self.coarse = nn.Sequential(
-            Conv(middle, coarse, 4, 4), nn.ReLU(), Residual(coarse, 1, 2), Residual(coarse, 4, 8)
+        fine, middle, coarse, top = WIDTHS
+        self.down = nn.ModuleList(
+            [
+                nn.Sequential(Conv(FEATURE_ROWS, fine), nn.ReLU(), Residual(fine)),
+                nn.Sequential(Conv(fine, middle, 4, 4), nn.ReLU(), Residual(middle, 1, 2)),
+                nn.Sequential(Conv(middle, coarse, 4, 4), nn.ReLU(), Residual(coarse, 1, 2)),
+                nn.Sequential(
+                    nn.ZeroPad2d((0, 3, 0, 0)),  # FFT sizes need only be multiples of 64.
+                    *(Conv(coarse, top, 4, 4), nn.ReLU(), Residual(top, 1, 2), Residual(top, 4, 1)),
+                ),
+            ]
         )
-        self.whole_band = Conv(coarse, coarse)
-        self.coarse_out = nn.Sequential(Residual(coarse, 16, 6), Residual(coarse, 3, 1))
-        self.to_middle, self.middle_out = Conv(coarse, middle), Residual(middle, 4, 1)
-        self.to_fine = Conv(middle, fine)
-        self.fine_out = nn.Sequential(Conv(fine, fine, 3, dilation=2), nn.ReLU())
 
     def forward(self, features: Tensor) -> list[Tensor]:
-        fine = self.fine(features.unsqueeze(2).contiguous(memory_format=torch.channels_last))
-        middle = self.middle(fine)
-        coarse = self.coarse(middle)
-        coarse = self.coarse_out(coarse + self.whole_band(coarse.mean((2, 3), keepdim=True)))
-        middle = self.middle_out(middle + _upsampled(self.to_middle(coarse)))
-        fine = fine + self.fine_out(fine + _upsampled(self.to_fine(middle)))
-        return [fine, middle, coarse]
+        x = features.unsqueeze(2).contiguous(memory_format=torch.channels_last)
+        return [x := stage(x) for stage in self.down]
+
+
+class FastDecoder(nn.Module):
+    """Passes context down the encoder's levels, so that each has seen the whole band."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        fine, middle, coarse, _ = WIDTHS
+        self.from_above = nn.ModuleList(Conv(above, width) for width, above in pairwise(WIDTHS))
+        self.up = nn.ModuleList(
+            [
+                Residual(fine, 2, 1),
+                nn.Sequential(Residual(middle, 3, 1), Residual(middle, 2, 1)),
+                Residual(coarse, 3, 1),
+            ]
+        )
+
+    def forward(self, encoded: list[Tensor]) -> list[Tensor]:
+        levels, x = list(encoded), encoded[-1]
+        for index in reversed(range(len(self.up))):
+            context = functional.interpolate(self.from_above[index](x), scale_factor=(1.0, 4.0))
+            if index == len(self.up) - 1:
+                context = context[..., : levels[index].shape[3]]
+            levels[index] = x = self.up[index](levels[index] + context)
+        return levels
 
 
 class Proposals(NamedTuple):
@@ -88,14 +110,14 @@ class Proposals(NamedTuple):
 class FastDetector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = FastEncoder()
+        self.encoder, self.decoder = FastEncoder(), FastDecoder()
         self.heads = nn.ModuleList(nn.Conv2d(width, 4, 1) for width in WIDTHS)
         for name, parameter in self.heads.named_parameters():
             start = torch.tensor([0.0, 0, -4, 0]) if name.endswith("bias") else 0.1 * parameter.data
             parameter.data = start
 
     def propose(self, features: Tensor) -> Proposals:
-        levels = self.encoder(features)
+        levels = self.decoder(self.encoder(features))
         with torch.autocast(features.device.type, enabled=False):  # Edges need full precision.
             outputs = [
                 head(level.float()).squeeze(2)  # [batch, 4, positions]
@@ -114,8 +136,3 @@ class FastDetector(nn.Module):
         proposals = self.propose(features)
         rows = [proposals.lower, proposals.upper, torch.sigmoid(proposals.logit)]
         return torch.stack(rows, dim=2), proposals.floor
-
-
-def _upsampled(x: Tensor) -> Tensor:
-    upsampled: Tensor = functional.interpolate(x, scale_factor=(1.0, 4.0))
-    return upsampled

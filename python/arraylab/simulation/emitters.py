@@ -7,6 +7,8 @@ from numpy.random import Generator
 
 from arraylab.simulation.draws import chance, log_uniform
 
+Bursts = tuple[tuple[float, float], ...]  # starts and ends
+
 SHARES = {
     "psk": 16,
     "qam": 12,
@@ -23,6 +25,7 @@ SHARES = {
     "tone": 0,
 }
 VARIED_SHARES = SHARES | {"ofdma": 9, "unshaped_psk": 9, "ook": 3, "tone": 6}
+STEADY: Bursts = ((0.0, 1.0),)
 MIN_BURST_CYCLES = 16  # Shorter than this, the gate would set the bandwidth.
 
 
@@ -31,7 +34,7 @@ class Emitter:
     waveform: str
     width: float
     snr_db: float  # in-band, on one antenna, while it is on
-    bursts: tuple[tuple[float, float], ...]  # start and end
+    bursts: Bursts
     echoes: int
     centre: float = 0.0
     azimuth: float = 0.0
@@ -45,7 +48,7 @@ def reference_emitters(rng: Generator, passband: float, slices: float) -> list[E
     emitters: list[Emitter] = []
     for _ in range(rng.integers(1, 9)):
         width = log_uniform(rng, 6, min(700, passband / 2))
-        bursts = _one_burst(rng, width, slices, 2) if chance(rng, 0.3) else ((0.0, 1.0),)
+        bursts = _one_burst(rng, width, slices, 2) if chance(rng, 0.3) else STEADY
         snr_db, echoes = rng.uniform(-6, 30), int(rng.integers(4))
         emitter = Emitter(_waveform(rng, SHARES), width, snr_db, bursts, echoes)
         _place(rng, emitters, emitter, passband, overlap=chance(rng, 1 / 8))
@@ -86,6 +89,34 @@ def varied_emitters(rng: Generator, passband: float, slices: float, fft_size: in
     return emitters
 
 
+def cellular_emitters(
+    rng: Generator, passband: float, slices: float, fft_size: int
+) -> list[Emitter]:
+    """A downlink carrier, which may share its time with others, or one channel's uplinks."""
+    emitters = []
+    if chance(rng, 0.45):
+        limit = min(passband, 0.95 * fft_size)
+        width = limit * (rng.uniform(0.85, 1) if chance(rng, 0.5) else log_uniform(rng, 0.1, 1))
+        bursts = _burst_train(rng, width, slices) if chance(rng, 0.3) else STEADY
+        bursts = _one_burst(rng, width, slices, 1) if chance(rng, 0.3) else bursts
+        centre = rng.uniform(-0.5, 0.5) * (limit - width) * chance(rng, 0.4)
+        emitters.append(Emitter("ofdma", width, rng.uniform(-2, 30), bursts, 2, centre))
+    else:
+        width = max(passband * log_uniform(rng, 0.04, 0.6), 8)
+        centre = rng.uniform(-0.5, 0.5) * (passband - width) * chance(rng, 0.5)
+        level, turns = rng.uniform(5, 58), int(rng.choice([1, 1, 2, 2, 3]))
+        for turn in range(turns):
+            ((start, end),) = _one_burst(rng, width / 4, slices / turns, 0.3)
+            bursts = (((turn + start) / turns, (turn + end) / turns),)
+            snr_db, echoes = level + rng.uniform(-5, 5), int(rng.integers(2))
+            emitters.append(Emitter("sc_fdma", width, snr_db, bursts, echoes, centre))
+    emitters = [replace(each, azimuth=rng.uniform(-np.pi, np.pi)) for each in emitters]
+    for _ in range(rng.integers(4) * chance(rng, 0.5)):
+        other = _varied(rng, log_uniform(rng, 2, max(passband / 30, 4)), slices)
+        _place(rng, emitters, other, passband, overlap=False)
+    return emitters
+
+
 def _waveform(rng: Generator, shares: dict[str, int]) -> str:
     weights = np.array(list(shares.values()))
     return str(rng.choice(list(shares), p=weights / weights.sum()))
@@ -97,7 +128,7 @@ def _varied(rng: Generator, width: float, slices: float) -> Emitter:
         width = 2
     # A few are nearly free of noise, as signals made in a flowgraph are.
     low, high = [(-10, 30), (0, 50), (50, 100)][rng.choice(3, p=[0.55, 0.435, 0.015])]
-    bursts: tuple[tuple[float, float], ...] = ((0.0, 1.0),)
+    bursts = STEADY
     if chance(rng, 0.25):
         bursts = _one_burst(rng, width, slices, 0.3)
     elif chance(rng, 0.15):
@@ -108,19 +139,17 @@ def _varied(rng: Generator, width: float, slices: float) -> Emitter:
     )
 
 
-def _one_burst(
-    rng: Generator, width: float, slices: float, shortest: float
-) -> tuple[tuple[float, float], ...]:
+def _one_burst(rng: Generator, width: float, slices: float, shortest: float) -> Bursts:
     low = min(max(shortest, MIN_BURST_CYCLES / width) / slices, 0.8)
     length = log_uniform(rng, low, 0.9) if shortest < 1 else rng.uniform(low, 0.9)
     start = float(np.clip(rng.uniform(-0.1, 1.1 - length), 0, 1 - length))
     return ((start, start + length),)
 
 
-def _burst_train(rng: Generator, width: float, slices: float) -> tuple[tuple[float, float], ...]:
+def _burst_train(rng: Generator, width: float, slices: float) -> Bursts:
     period, duty = log_uniform(rng, 0.12, 0.7), rng.uniform(0.15, 0.8)
     if period * duty * slices * width < MIN_BURST_CYCLES:
-        return ((0.0, 1.0),)
+        return STEADY
     starts = np.arange(rng.uniform(0, period * (1 - duty)), 1 - period * duty / 2, period)
     return tuple((float(start), min(float(start) + period * duty, 1.0)) for start in starts)
 

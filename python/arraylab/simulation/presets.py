@@ -6,4 +6,5 @@ from enum import Enum
 class Preset(str, Enum):
     REFERENCE = "reference"  # what the accuracy figures are measured on
     VARIED = "varied"  # every waveform, level and receiver fault
+    CELLULAR = "cellular"  # scheduled downlink carriers, and uplink bursts
     NOISE = "noise"  # the varied receivers, with no emitter

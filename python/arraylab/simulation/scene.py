@@ -10,7 +10,13 @@ from numpy.random import Generator
 from arraylab.arrays import Complexes, Floats
 from arraylab.bands import occupied_band
 from arraylab.simulation.draws import chance, from_db, log_uniform, phasor, raised_cosine
-from arraylab.simulation.emitters import Emitter, reference_emitters, varied_emitters
+from arraylab.simulation.emitters import (
+    STEADY,
+    Emitter,
+    cellular_emitters,
+    reference_emitters,
+    varied_emitters,
+)
 from arraylab.simulation.presets import Preset
 from arraylab.simulation.receiver import Receiver, reference_receiver, varied_receiver
 from arraylab.simulation.waveforms import WAVEFORMS
@@ -44,6 +50,8 @@ def draw_emitters(
     passband, slices = receiver.passband * fft_size, count / fft_size
     if preset is Preset.REFERENCE:
         return reference_emitters(rng, passband, slices)
+    if preset is Preset.CELLULAR:
+        return cellular_emitters(rng, passband, slices, fft_size)
     return varied_emitters(rng, passband, slices, fft_size) if preset is Preset.VARIED else []
 
 
@@ -129,16 +137,18 @@ def _transmit(rng: Generator, emitter: Emitter, width: float) -> tuple[Complexes
         spectrum = np.fft.fftshift(scipy.fft.fft(_gated(block, emitter, ramp)))
         lower, upper = occupied_band(np.abs(spectrum) ** 2)
         ratio = width / (upper - lower)
-        if emitter.waveform == "tone" or 0.9 < ratio < 1.05:
+        if emitter.waveform in ("tone", "sc_fdma") or 0.9 < ratio < 1.05:
             break
         asked *= min(ratio, 3)
     if chance(rng, 0.6):  # Otherwise the far sidelobes end at a sharp channel filter.
         spectrum *= raised_cosine(np.abs(np.linspace(-1, 1, len(spectrum))), 0.9, 0.2)
-    return spectrum.astype(np.complex64), (lower + upper) / 2
+    # An uplink is placed by its channel, wherever in it the allocation lies.
+    middle = len(spectrum) / 2 if emitter.waveform == "sc_fdma" else (lower + upper) / 2
+    return spectrum.astype(np.complex64), middle
 
 
 def _gated(block: Complexes, emitter: Emitter, ramp: float) -> Complexes:
-    if emitter.bursts == ((0.0, 1.0),) and np.any(block):
+    if emitter.bursts == STEADY and np.any(block):
         return block
     time = (np.arange(len(block)) + 0.5) / len(block)
     gate = np.zeros(len(block), np.float32)

@@ -85,6 +85,24 @@ def ofdma(rng: Generator, width: float) -> Complexes:
     return _multicarrier(rng, width, carriers, schedule)
 
 
+def sc_fdma(rng: Generator, width: float) -> Complexes:
+    """An uplink on some of a channel's subcarriers. `width` is the whole channel's."""
+    carriers = int(rng.choice([6, 12, 12, 12, 24]))
+    used = int(min(rng.choice([1, 1, 1, 3, 6, 12]), carriers))
+    first = used * int(rng.integers(carriers // used)) - carriers // 2
+    size, prefix = 4 * carriers, max(round(carriers / 3.5), 1)
+    count = _length(width, 4)
+    symbols = -(-count // (size + prefix))
+    data = _psk_symbols(rng, rng.choice([2, 4]), symbols * used).reshape(symbols, used)
+    grid = np.zeros((symbols, size), np.complex64)
+    grid[:, first + np.arange(used)] = scipy.fft.fft(data)
+    grid *= phasor(np.arange(symbols) * rng.choice([0.125, 0.25]))[:, None]
+    block = _with_cyclic_prefix(grid, prefix)[:count]
+    half, transition = rng.uniform(0.13, 0.16), log_uniform(rng, 0.008, 0.05)
+    stopband = np.float32(log_uniform(rng, 0.01, 0.3))
+    return _filtered(block, half, transition, 0) + stopband * block
+
+
 def fsk(rng: Generator, width: float) -> Complexes:
     levels, index = rng.choice([2, 2, 4]), log_uniform(rng, 0.5, 3)
     return _continuous_phase(rng, width, levels, index, bandwidth_time=None)
@@ -145,7 +163,7 @@ def shaped_noise(rng: Generator, width: float) -> Complexes:
 WAVEFORMS: dict[str, Waveform] = {
     waveform.__name__: waveform
     for waveform in (
-        *(psk, qam, unshaped_psk, ook, ofdm, ofdma),
+        *(psk, qam, unshaped_psk, ook, ofdm, ofdma, sc_fdma),
         *(fsk, gfsk, fm, am, chirp, tone, shaped_noise),
     )
 }
@@ -233,6 +251,12 @@ def _carrier_count(rng: Generator, width: float, fewest: int) -> int:
     return round(log_uniform(rng, min(max(fewest, most / 60), most), most))
 
 
+def _with_cyclic_prefix(grid: Complexes, prefix: int) -> Complexes:
+    """[symbols, subcarriers] -> samples"""
+    bodies = scipy.fft.ifft(grid)
+    return np.concatenate([bodies[:, bodies.shape[1] - prefix :], bodies], axis=1).ravel()
+
+
 def _multicarrier(
     rng: Generator, width: float, carriers: int, amplitudes: Callable[[int], Floats]
 ) -> Complexes:
@@ -247,9 +271,7 @@ def _multicarrier(
     grid[:, np.arange(carriers) - carriers // 2] = data * amplitudes(symbols)
     if null_centre:
         grid[:, 0] = 0
-    bodies = scipy.fft.ifft(grid)
-    stream: Complexes = np.concatenate([bodies[:, size - prefix :], bodies], axis=1).ravel()
-    block = stream[rng.integers(size) :][:count]
+    block = _with_cyclic_prefix(grid, prefix)[rng.integers(size) :][:count]
     if not filtered:
         return block
     half, transition = carriers / size / 2, carriers / size * log_uniform(rng, 0.01, 0.3)

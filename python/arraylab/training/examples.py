@@ -14,11 +14,15 @@ from arraylab.training.store import padded_bands
 ANTENNA_SHARES = {1: 24, 2: 15, 3: 5, 4: 38, 5: 4, 6: 2, 8: 6, 9: 3, 12: 1, 16: 2}
 
 
-def simulated_example(seed: tuple[int, ...], fft_size: int) -> dict[str, Floats]:
+def simulated_example(
+    seed: tuple[int, ...], fft_size: int, cellular: bool = False
+) -> dict[str, Floats]:
     rng = np.random.default_rng(seed)
     shares = np.array(list(ANTENNA_SHARES.values()))
     antennas = int(rng.choice(list(ANTENNA_SHARES), p=shares / shares.sum()))
     preset = Preset.REFERENCE if fft_size == 2048 and chance(rng, 0.36) else Preset.VARIED
+    if cellular:  # With one antenna, only their shape tells these from noise and from each other.
+        preset, antennas = Preset.CELLULAR, 1 if chance(rng, 0.8) else antennas
     count = _frame_samples(rng, fft_size, antennas, preset)
     rendered = max(-(-count // fft_size), 4) * fft_size
     receiver = draw_receiver(rng, preset, antennas, fft_size)

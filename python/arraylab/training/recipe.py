@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 60_000
+    steps: int = 40_000
     steps_per_epoch: int = 1000  # An epoch ends with validation and a checkpoint.
-    batch_size: int = 32
-    learning_rate: float = 2e-3
+    batch_size: int = 48
+    learning_rate: float = 4e-3
     weight_decay: float = 0.05
     seed: int = 0

@@ -22,21 +22,24 @@ from arraylab.training.run_folder import claim_run_folder
 from arraylab.training.store import Store, build_store
 
 FFT_SHARES = {2048: 0.7, 64: 0.02, 256: 0.08, 512: 0.08, 1024: 0.07, 4096: 0.03, 8192: 0.02}
-VALIDATION_SHARE = 0.015
-TRAINING_STREAM, VALIDATION_STREAM = 1001, 1002  # Keeps these frames apart from `simulate`'s.
+CELLULAR_SHARE, VALIDATION_SHARE = 0.12, 0.015  # on top of those
+# Part of each frame's seed, so that no frame recurs here or in `simulate`'s output.
+TRAINING_STREAM, VALIDATION_STREAM, CELLULAR_STREAM = 1001, 1002, 1003
 THRESHOLDS = np.arange(0.3, 0.71, 0.025).round(3).tolist()
 
 
 def simulated_stores(run: Path, frames: int, seed: int) -> tuple[list[Store], Store]:
     def store(name: str, stream: int, fft_size: int, share: float) -> Store:
         seeds = [(seed, stream, fft_size, index) for index in range(max(round(frames * share), 2))]
-        jobs = [partial(simulated_example, each, fft_size) for each in seeds]
+        jobs = [partial(simulated_example, s, fft_size, stream == CELLULAR_STREAM) for s in seeds]
         return build_store(run / f"{name}.npy", jobs, workers=os.cpu_count() or 1)
 
-    validation = store("validation", VALIDATION_STREAM, FrameShape().fft_size, VALIDATION_SHARE)
-    return [
+    usual = FrameShape().fft_size
+    training = [
         store(f"frames-{size}", TRAINING_STREAM, size, share) for size, share in FFT_SHARES.items()
-    ], validation
+    ]
+    training.append(store("cellular", CELLULAR_STREAM, usual, CELLULAR_SHARE))
+    return training, store("validation", VALIDATION_STREAM, usual, VALIDATION_SHARE)
 
 
 def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
