@@ -32,38 +32,65 @@ ARRAYLEARN_CPU_CLONES void split(const gr_complex* spectrum,
 struct group_view {
     const float* spectra;
     long antennas, slices, bins, slice_stride, antenna_stride;
+    bool first; // of its frame
+    float scale;
+    float* covariance;
 };
 
-// Adds the scaled sum of one group's products to the covariance.
-ARRAYLEARN_CPU_CLONES void
-accumulate(const group_view group, bool first_group, float scale, float* covariance)
+void add(const group_view& group, long row, long column, long bin, const float* sum)
 {
-    const auto add = [&](long row, long column, long bin, const float* sum) {
-        float* out = covariance + (row * group.antennas + column) * group.bins + bin;
+    float* out = group.covariance + (row * group.antennas + column) * group.bins + bin;
 #pragma omp simd
-        for (long k = 0; k < lanes; k++) {
-            out[k] = scale * sum[k] + (first_group ? 0.0f : out[k]);
+    for (long k = 0; k < lanes; k++) {
+        out[k] = group.scale * sum[k] + (group.first ? 0.0f : out[k]);
+    }
+}
+
+// Antenna i against `count` antennas from j on. Several at once keep the multipliers
+// busy.
+template <int count>
+void multiply(const group_view& group, long i, long j, long bin)
+{
+    const float* a = group.spectra + i * group.antenna_stride + 2 * bin;
+    const float* first_b = group.spectra + j * group.antenna_stride + 2 * bin;
+    float re[count][lanes] = {}, im[count][lanes] = {};
+    for (long slice = 0; slice < group.slices; slice++) {
+#pragma GCC unroll 4
+        for (long n = 0; n < count; n++) {
+            const float* b = first_b + n * group.antenna_stride;
+#pragma omp simd
+            for (long k = 0; k < lanes; k++) {
+                re[n][k] = re[n][k] + a[k] * b[k] + a[lanes + k] * b[lanes + k];
+                im[n][k] = im[n][k] + a[lanes + k] * b[k] - a[k] * b[lanes + k];
+            }
         }
-    };
+        a += group.slice_stride;
+        first_b += group.slice_stride;
+    }
+#pragma GCC unroll 4
+    for (long n = 0; n < count; n++) {
+        add(group, i, j + n, bin, re[n]);
+        if (j + n != i) {
+            add(group, j + n, i, bin, im[n]);
+        }
+    }
+}
+
+// Adds the scaled sum of one group's products to the covariance.
+ARRAYLEARN_CPU_CLONES void accumulate(const group_view group)
+{
     for (long bin = 0; bin < group.bins; bin += lanes) {
         for (long i = 0; i < group.antennas; i++) {
-            for (long j = i; j < group.antennas; j++) {
-                const float* a = group.spectra + i * group.antenna_stride + 2 * bin;
-                const float* b = group.spectra + j * group.antenna_stride + 2 * bin;
-                float re[lanes] = {}, im[lanes] = {};
-                for (long slice = 0; slice < group.slices; slice++) {
-#pragma omp simd
-                    for (long k = 0; k < lanes; k++) {
-                        re[k] += a[k] * b[k] + a[lanes + k] * b[lanes + k];
-                        im[k] += a[lanes + k] * b[k] - a[k] * b[lanes + k];
-                    }
-                    a += group.slice_stride;
-                    b += group.slice_stride;
-                }
-                add(i, j, bin, re);
-                if (i != j) {
-                    add(j, i, bin, im);
-                }
+            long j = i;
+            for (; j + 4 <= group.antennas; j += 4) {
+                multiply<4>(group, i, j, bin);
+            }
+            if (const long left = group.antennas - j; left == 3) {
+                multiply<3>(group, i, j, bin);
+            } else if (left == 2) {
+                multiply<2>(group, i, j, bin);
+            } else if (left == 1) {
+                multiply<1>(group, i, j, bin);
             }
         }
     }
@@ -99,9 +126,15 @@ void covariance_estimator::estimate(const std::vector<const gr_complex*>& in,
                       antenna == 0);
             }
         }
-        const group_view group{ d_spectra.data(), d_shape.antennas,      count, bins,
-                                d_row_floats,     d_group * d_row_floats };
-        accumulate(group, first == 0, 1.0f / slices, covariance);
+        accumulate({ d_spectra.data(),
+                     d_shape.antennas,
+                     count,
+                     bins,
+                     d_row_floats,
+                     d_group * d_row_floats,
+                     first == 0,
+                     1.0f / slices,
+                     covariance });
     }
 }
 

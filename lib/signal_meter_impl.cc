@@ -11,6 +11,8 @@ namespace {
 constexpr float looks_per_cell = 2; // A Hann window ties each bin to its neighbours.
 constexpr float most_looks = 200;   // Beyond this, the floor's own error dominates.
 constexpr float neighbour_variance = 0.15f; // of another signal's power from a flat band
+constexpr float sidelobe_level = 0.02f;     // the most, relative to the main lobe
+constexpr float looks_under_sidelobes = 2;
 constexpr float least_snr = 0.01f;
 
 // Bursts this strong and this wide have their edges, and their times, measured again.
@@ -66,10 +68,18 @@ signal_meter_impl::measure(const frame& frame, const std::vector<band>& bands)
     d_readings.resize(slices);
     d_excess.assign(bands.size() * slices, 0);
 
+    d_power.resize(d_excess.size());
+    for (const int index : order) {
+        read_slices(frame, bands, index);
+        for (int s = 0; s < slices; s++) {
+            d_power[index * slices + s] = d_readings[s].power;
+        }
+    }
+
     std::vector<burst> bursts;
     for (const int index : order) {
         const float to_snr = read_slices(frame, bands, index);
-        const auto runs = find_activity(d_readings, longest_pause);
+        const auto runs = find_activity(with_sidelobes(bands, index), longest_pause);
         for (const auto& run : runs) {
             float sum = 0;
             for (int s = run.first; s < run.end; s++) {
@@ -146,6 +156,32 @@ float signal_meter_impl::read_slices(const frame& frame,
         reading.looks = 1 / (1 / looks + neighbour_variance * others * others);
     }
     return cells.size() * cell_bins / (bands[index].upper - bands[index].lower);
+}
+
+// d_readings, allowing for what stronger neighbours may spill into the band. Without
+// this, their bursts would be taken for its own.
+std::vector<slice_reading>
+signal_meter_impl::with_sidelobes(const std::vector<band>& bands, int index) const
+{
+    auto readings = d_readings;
+    const size_t slices = readings.size();
+    for (size_t other = 0; other < bands.size(); other++) {
+        const float gap = std::max(bands[other].lower - bands[index].upper,
+                                   bands[index].lower - bands[other].upper);
+        if (gap < 0 || gap > 2 * (bands[other].upper - bands[other].lower)) {
+            continue;
+        }
+        for (size_t s = 0; s < slices; s++) {
+            auto& reading = readings[s];
+            const float most = sidelobe_level * (d_power[other * slices + s] - 1);
+            const float spill = std::min(most, reading.power - reading.background);
+            if (spill > reading.background) {
+                reading.background += spill;
+                reading.looks = std::min(reading.looks, looks_under_sidelobes);
+            }
+        }
+    }
+    return readings;
 }
 
 // The model saw the whole frame's spectrum, in which bursts that take turns are mixed. A

@@ -24,6 +24,8 @@ private:
 
     cell_range cells_of(const band& band) const;
     float read_slices(const frame& frame, const std::vector<band>& bands, int index);
+    std::vector<slice_reading> with_sidelobes(const std::vector<band>& bands,
+                                              int index) const;
     void remeasure_edges(const frame& frame,
                          const std::vector<burst>& all,
                          const burst& found,
@@ -35,7 +37,7 @@ private:
     std::vector<float> d_inverse_floor, d_weights, d_cumulative; // [cells]
     std::vector<int> d_occupants;                                // [cells]
     std::vector<slice_reading> d_readings;                       // [slices], of one band
-    std::vector<float> d_excess;                                 // [bands, slices]
+    std::vector<float> d_power, d_excess;                        // [bands, slices]
 };
 
 } // namespace gr::arraylearn

@@ -7,6 +7,8 @@
 
 namespace gr::arraylearn {
 
+constexpr int cache_line_samples = 8;
+
 slice_fft::slice_fft(int fft_size) : d_size(fft_size), d_fft(fft_size)
 {
     make_window(fft_size);
@@ -25,6 +27,11 @@ const gr_complex* slice_fft::spectrum(const gr_complex* frame, int length, int s
                              d_window.data(),
                              2 * used);
     std::fill(windowed + used, windowed + d_size, gr_complex());
+    // The next slice comes from memory while this one is transformed.
+    for (const auto* next = in + used; next < std::min(in + 2 * used, frame + length);
+         next += cache_line_samples) {
+        __builtin_prefetch(next, 0, 2);
+    }
     d_fft.execute();
     return d_fft.get_outbuf();
 }

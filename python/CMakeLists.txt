@@ -5,5 +5,5 @@ set(package_files FILES_MATCHING
 install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} ${package_files})
 install(DIRECTORY arraylearn DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio ${package_files})
 
-add_subdirectory(arraylab/recording)
+add_subdirectory(arraylab)
 add_subdirectory(arraylearn/bindings)

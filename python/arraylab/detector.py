@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from arraylab._proposals import merge_proposals
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS
 from arraylab.model import CPU, Model
-from arraylab.proposals import merge_proposals
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
 

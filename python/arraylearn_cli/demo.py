@@ -1,10 +1,10 @@
 """`arraylearn demo`"""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from arraylearn_cli import options
 from arraylearn_cli.detect import detect
@@ -12,12 +12,10 @@ from arraylearn_cli.detect import detect
 NBIOT = Path(__file__).parent / "data" / "nbiot-uplink.sigmf-meta"
 
 
-def demo(
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="[default: a new folder, demo or demo-2, ...]")
-    ] = None,
-    overwrite: options.Overwrite = False,
-) -> None:
+@click.command()
+@click.option("--out", type=options.PATH, metavar="DIR", help="[default: a new folder, demo]")
+@options.overwrite
+def demo(out: Path | None, overwrite: bool) -> None:
     """Detect the signals in a simulated scene and a real recording, and draw both."""
     from arraylab.simulation.emitters import STEADY, Emitter
     from arraylab.simulation.recordings import Simulation
@@ -38,6 +36,7 @@ def demo(
         out / "simulated", (0,), overwrite
     )
     print("A simulated 4-antenna scene. Seven emitters: two overlap, and one is under the noise.")
-    detect([scene], plot=out / "simulated.png", overwrite=overwrite)
+    show = partial(click.get_current_context().invoke, detect, overwrite=overwrite)
+    show(paths=[scene], plot=out / "simulated.png")
     print("\nA real NB-IoT uplink, on one antenna. Recorded by Daniel Estévez (CC BY 4.0).")
-    detect([NBIOT], plot=out / "nbiot.png", overwrite=overwrite)
+    show(paths=[NBIOT], plot=out / "nbiot.png")

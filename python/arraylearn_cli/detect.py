@@ -2,12 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
-from arraylab.recording import check_annotation_target, open_recording, write_annotated
+from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
 from arraylab.signals import Signal
 from arraylearn_cli import options, reports
 from arraylearn_cli.console import note, plural
@@ -15,27 +13,35 @@ from arraylearn_cli.console import note, plural
 INTERRUPTED = 130
 
 
+@click.command()
+@options.recording
+@options.model
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a signal.")
+@click.option("--per-frame", is_flag=True, help="Judge each frame alone.")
+@click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a boxed spectrogram.")
+@click.option("--annotate", type=options.PATH, metavar="OUT", help="Write the signals as SigMF.")
+@options.overwrite
+@options.threshold
+@options.fft_size
+@options.slices
+@options.reading
 def detect(
-    paths: options.RecordingPaths,
-    model: options.ModelPath = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object a signal.")] = False,
-    per_frame: Annotated[bool, Option("--per-frame", help="Judge each frame alone.")] = False,
-    plot: Annotated[Path | None, Option(metavar="PNG", help="Draw a boxed spectrogram.")] = None,
-    annotate: Annotated[
-        Path | None, Option(metavar="OUT", help="Write SigMF with the signals added as labels.")
-    ] = None,
-    threshold: options.Threshold = None,
-    fft_size: options.FftSize = None,
-    slices: options.Slices = None,
-    datatype: options.Format = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    num_channels: options.NumChannels = None,
-    channels: options.Channels = None,
-    overwrite: options.Overwrite = False,
+    paths: list[Path],
+    model: str | None,
+    as_json: bool,
+    per_frame: bool,
+    plot: Path | None,
+    annotate: Path | None,
+    overwrite: bool,
+    threshold: float | None,
+    fft_size: int | None,
+    slices: int | None,
+    reading: ReadOptions,
 ) -> None:
-    """Find every signal in a recording, with its edges, times and SNR."""
-    reading = options.read_options(datatype, rate, frequency, num_channels, channels)
+    """Find every signal in a recording, with its edges, times and SNR.
+
+    RECORDING is SigMF, File Meta Sink output, or raw files: one an antenna, or one interleaved.
+    """
     recording = open_recording(paths, reading)
     if annotate:
         check_annotation_target(recording, annotate, overwrite=overwrite)
@@ -89,7 +95,7 @@ def detect(
         note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")
     if not finished:
         note(f"stopped at sample {detector.regression.samples_done:,}" + "; no plot" * bool(plot))
-        raise typer.Exit(INTERRUPTED)
+        raise SystemExit(INTERRUPTED)
     if plot:
         plots.plot_signals(recording, signals, plot, overwrite)
         note(f"wrote {plot}")

@@ -3,11 +3,11 @@
 import json
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated
+from pathlib import Path
 
-from typer import Option
+import click
 
-from arraylab.recording import find_recordings
+from arraylab.recording import ReadOptions, find_recordings
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, tracked
 
@@ -21,24 +21,30 @@ FIGURES = {
 }
 
 
+@click.command()
+@options.data
+@options.model
+@options.fully_labelled
+@options.as_json
+@options.threshold
+@options.fft_size
+@options.slices
+@options.reading
 def evaluate(
-    paths: options.DataPaths,
-    model: options.ModelPath = None,
-    fully_labelled: Annotated[
-        bool, Option("--fully-labelled", help="Frames with no annotation hold no signal.")
-    ] = False,
-    as_json: options.Json = False,
-    threshold: options.Threshold = None,
-    fft_size: options.FftSize = None,
-    slices: options.Slices = None,
-    rate: options.Rate = None,
-    channels: options.Channels = None,
+    paths: list[Path],
+    model: str | None,
+    fully_labelled: bool,
+    as_json: bool,
+    threshold: float | None,
+    fft_size: int | None,
+    slices: int | None,
+    reading: ReadOptions,
 ) -> None:
     """Score a model on labelled recordings, beside a tuned energy detector."""
     from arraylab import evaluation
     from arraylab.detector import Detector
 
-    recordings = find_recordings(paths, options.read_options(None, rate, None, None, channels))
+    recordings = find_recordings(paths, reading)
     options.accept(recordings)
     detector = Detector(model or "", fft_size or 0, slices or 0, threshold or 0)
     result = evaluation.evaluate(recordings, detector, fully_labelled, partial(tracked, "Scoring"))

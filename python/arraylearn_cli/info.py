@@ -3,25 +3,23 @@
 import json
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from pathlib import Path
 
-from arraylab.recording import Capture, open_recording
+import click
+
+from arraylab.recording import Capture, ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
 
 MOST_CAPTURES_LISTED = 20
 
 
-def info(
-    paths: options.RecordingPaths,
-    datatype: options.Format = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    num_channels: options.NumChannels = None,
-    channels: options.Channels = None,
-    as_json: options.Json = False,
-) -> None:
+@click.command()
+@options.recording
+@options.as_json
+@options.reading
+def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
     """Describe a recording."""
-    reading = options.read_options(datatype, rate, frequency, num_channels, channels)
     recording = open_recording(paths, reading)
     for text in recording.notes:
         note(text)

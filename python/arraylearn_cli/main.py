@@ -1,5 +1,6 @@
 """The entry point: lists the subcommands, and turns failures into one line."""
 
+import gc
 import os
 import sys
 
@@ -10,34 +11,37 @@ os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
 os.environ.setdefault("GR_CONF_LOG_LOG_LEVEL", "critical")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import typer
+import click
 
 from arraylab.errors import InputError
 from arraylearn_cli import demo, detect, evaluate, info, simulate, train
 from arraylearn_cli.console import note
 
-app = typer.Typer(
+app = click.Group(
+    "arraylearn",
     help="Find the signals in antenna-array recordings.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        demo.demo,
+        detect.detect,
+        evaluate.evaluate,
+        info.info,
+        simulate.simulate,
+        train.train_detector,
+    ],
 )
-for command in (
-    demo.demo,
-    info.info,
-    detect.detect,
-    simulate.simulate,
-    evaluate.evaluate,
-    train.train_detector,
-):
-    app.command()(command)
 
 
 def main() -> None:
     try:
-        app()
+        app(sys.argv[1:] or ["--help"], standalone_mode=False)
+    except click.UsageError as error:
+        note(f"error: {error.format_message()}")
+        sys.exit(error.exit_code)
     except (InputError, OSError) as error:
         note(f"error: {error}")
         sys.exit(1)
+    except click.Abort:
+        sys.exit(detect.INTERRUPTED)
+    finally:
+        gc.freeze()  # Collecting at exit would take longer than a small file does.

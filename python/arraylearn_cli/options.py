@@ -1,54 +1,64 @@
 """Arguments that several subcommands share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
 from arraylab.errors import InputError
 from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import ReadOptions, Recording
 from arraylearn_cli.console import note
 
-RecordingPaths = Annotated[
-    list[Path],
-    Argument(
-        metavar="RECORDING...",
-        help="SigMF, File Meta Sink output, or raw files (one an antenna, or one interleaved).",
-    ),
-]
-DataPaths = Annotated[list[Path], Argument(metavar="DATA...", help="Recordings, or folders.")]
-Format = Annotated[
-    str | None, Option("--format", metavar="TYPE", help="Raw files' type, such as ci16_le.")
-]
-Rate = Annotated[float | None, Option(metavar="HZ", help="Sample rate.")]
-Frequency = Annotated[float | None, Option(metavar="HZ", help="Centre frequency.")]
-NumChannels = Annotated[int | None, Option(metavar="N", help="Channels in an interleaved file.")]
-Channels = Annotated[str | None, Option(metavar="0,1,...", help="The antennas to use.")]
-ModelPath = Annotated[Path | None, Option(metavar="M.onnx", help="[default: the shipped model]")]
-FftSize = Annotated[int | None, Option(min=1, help="Samples a slice. [default: the model's, 2048]")]
-Slices = Annotated[int | None, Option(min=1, help="Slices a frame. [default: the model's, 32]")]
-Threshold = Annotated[
-    float | None, Option(min=0.01, max=1, help="Least confidence to report. [default: the model's]")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing output files.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Command = Callable[..., None]
+
+PATH = click.Path(path_type=Path, readable=False)  # Our own messages say what is wrong.
+COUNT = click.IntRange(min=1)
+
+recording = click.argument("paths", metavar="RECORDING...", nargs=-1, required=True, type=PATH)
+data = click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=PATH)
+model = click.option("--model", metavar="M.onnx", help="[default: the shipped model]")
+fft_size = click.option("--fft-size", type=COUNT, help="Samples a slice. [default: 2048]")
+slices = click.option("--slices", type=COUNT, help="Slices a frame. [default: 32]")
+threshold = click.option(
+    "--threshold",
+    type=click.FloatRange(0.01, 1),
+    help="The least confidence to report. [default: the model's]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace existing output files.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Same seed, same result."
+)
+fully_labelled = click.option(
+    "--fully-labelled", is_flag=True, help="Frames with no annotation hold no signal."
+)
 
 
-def read_options(
-    datatype: str | None,
-    rate: float | None,
-    frequency: float | None,
-    num_channels: int | None,
-    channels: str | None,
-) -> ReadOptions:
+def reading(command: Command) -> Command:
+    """Adds the options that describe a recording, and passes them as one `reading`."""
+
+    @click.option("--format", "datatype", metavar="TYPE", help="Raw files' type, such as ci16_le.")
+    @click.option("--rate", "sample_rate", type=float, metavar="HZ", help="Sample rate.")
+    @click.option("--frequency", type=float, metavar="HZ", help="Centre frequency.")
+    @click.option("--num-channels", type=int, metavar="N", help="Channels in an interleaved file.")
+    @click.option("--channels", type=_channel_list, metavar="0,1,...", help="The antennas to use.")
+    @wraps(command)
+    def with_reading(**arguments: Any) -> None:
+        values = {field.name: arguments.pop(field.name) for field in fields(ReadOptions)}
+        command(reading=ReadOptions(**values), **arguments)
+
+    return with_reading
+
+
+def _channel_list(text: str) -> tuple[int, ...]:
     try:
-        picked = None if channels is None else tuple(map(int, channels.replace(",", " ").split()))
+        return tuple(map(int, text.replace(",", " ").split()))
     except ValueError:
-        raise InputError(f"--channels takes numbers such as 0,1,2,3, not {channels!r}") from None
-    return ReadOptions(datatype, rate, frequency, num_channels, picked)
+        raise ValueError(f"give numbers such as 0,1,2,3, not {text!r}") from None
 
 
 def accept(recordings: Sequence[Recording]) -> None:

@@ -1,9 +1,9 @@
 """`arraylearn simulate`"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Option
+import click
 
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
@@ -17,20 +17,36 @@ from arraylearn_cli.console import plural, printable, progress_bar
 MAX_SCENE_SAMPLES = 1 << 25
 
 
+@click.command(context_settings={"show_default": True})
+@click.option("--out", type=options.PATH, metavar="DIR", required=True, help="Where they go.")
+@click.option("--preset", type=click.Choice([p.value for p in Preset]), default="reference")
+@click.option("--antennas", type=click.IntRange(1, MAX_ANTENNAS), default=4)
+@click.option(
+    "--recordings", type=options.COUNT, default=4, help="Each has its own array and receiver."
+)
+@click.option("--frames", type=options.COUNT, default=16, help="Frames in each recording.")
+@click.option("--hold", type=options.COUNT, default=1, help="Frames before new emitters are drawn.")
+@click.option("--fft-size", default=FrameShape.fft_size, help="Samples a slice.")
+@click.option("--slices", type=click.IntRange(4), default=FrameShape.slices, help="Slices a frame.")
+@click.option("--format", "datatype", type=click.Choice(["cf32_le", "ci16_le"]), default="cf32_le")
+@click.option("--rate", metavar="HZ", default=50e6, help="Sample rate.")
+@click.option("--frequency", metavar="HZ", default=915e6, help="Centre frequency.")
+@options.seed
+@options.overwrite
 def simulate(
-    out: Annotated[Path, Option(metavar="DIR", help="Where the recordings go.")],
-    preset: Annotated[Preset, Option(help="The kind of scene.")] = Preset.REFERENCE,
-    antennas: Annotated[int, Option(min=1, max=MAX_ANTENNAS)] = 4,
-    recordings: Annotated[int, Option(min=1, help="Each has its own array and receiver.")] = 4,
-    frames: Annotated[int, Option(min=1, help="Frames in each recording.")] = 16,
-    hold: Annotated[int, Option(min=1, help="Frames before new emitters are drawn.")] = 1,
-    seed: options.Seed = 0,
-    fft_size: Annotated[int, Option(help="Samples a slice.")] = FrameShape.fft_size,
-    slices: Annotated[int, Option(min=4, help="Slices a frame.")] = FrameShape.slices,
-    datatype: Annotated[Literal["cf32_le", "ci16_le"], Option("--format")] = "cf32_le",
-    rate: Annotated[float, Option(metavar="HZ", help="Sample rate.")] = 50e6,
-    frequency: Annotated[float, Option(metavar="HZ", help="Centre frequency.")] = 915e6,
-    overwrite: options.Overwrite = False,
+    out: Path,
+    preset: str,
+    antennas: int,
+    recordings: int,
+    frames: int,
+    hold: int,
+    fft_size: int,
+    slices: int,
+    datatype: Literal["cf32_le", "ci16_le"],
+    rate: float,
+    frequency: float,
+    seed: int,
+    overwrite: bool,
 ) -> None:
     """Write simulated array recordings, as labelled SigMF."""
     from arraylab.simulation.recordings import Simulation
@@ -44,7 +60,9 @@ def simulate(
     for base in bases:
         for suffix in (".sigmf-meta", ".sigmf-data"):
             check_new_file(base.with_suffix(suffix), overwrite=overwrite)
-    simulation = Simulation(preset, antennas, frames, hold, shape, rate, frequency, datatype)
+    simulation = Simulation(
+        Preset(preset), antennas, frames, hold, shape, rate, frequency, datatype
+    )
     with progress_bar("Simulating", recordings * frames) as advance:
         for index, base in enumerate(bases):
             simulation.write(base, (seed, index), overwrite, advance)

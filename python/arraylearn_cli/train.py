@@ -2,9 +2,8 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from arraylab.errors import InputError
 from arraylab.training.recipe import Recipe
@@ -14,12 +13,12 @@ from arraylearn_cli.console import printable
 TRAINING_PACKAGES = ("torch", "lightning", "onnxscript")
 
 
-def train_detector(
-    out: Annotated[Path, Option(metavar="RUN", help="A new folder, or a run to resume.")],
-    frames: Annotated[int, Option(min=1, help="Frames to simulate; 45 kB each.")] = 100_000,
-    max_steps: Annotated[int, Option(min=1, help="Batches to train on.")] = Recipe.steps,
-    seed: options.Seed = Recipe.seed,
-) -> None:
+@click.command("train-detector", context_settings={"show_default": True})
+@click.option("--out", type=options.PATH, metavar="RUN", required=True, help="New, or to resume.")
+@click.option("--frames", type=options.COUNT, default=100_000, help="To simulate; 50 kB each.")
+@click.option("--max-steps", type=options.COUNT, default=Recipe.steps, help="Batches to train on.")
+@options.seed
+def train_detector(out: Path, frames: int, max_steps: int, seed: int) -> None:
     """Train a detector on simulated scenes. The defaults make the shipped model."""
     if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
         raise InputError(f"training needs {', '.join(missing)}; run `make train` in the checkout")

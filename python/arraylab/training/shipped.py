@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from arraylab._proposals import merge_proposals
 from arraylab.frame import FrameShape
 from arraylab.model_card import ModelCard
 from arraylab.networks.fast import FastDetector
-from arraylab.proposals import merge_proposals
 from arraylab.scoring import score
 from arraylab.training.detection import DetectionTask, mirror_some
 from arraylab.training.examples import simulated_example

@@ -1,0 +1,8 @@
+from arraylab.arrays import Floats
+
+def merge_proposals(proposals: Floats, fft_size: int, threshold: float) -> list[Floats]:
+    """[frames, proposals, 3] -> for each frame, rows of (lower, upper, confidence).
+
+    Edges are positions on the shifted spectrum, where bin k spans k to k + 1. The receiver's
+    line at DC is left out.
+    """
