@@ -9,6 +9,17 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if model else 'part' }
+- id: front_end
+  label: Front End
+  dtype: enum
+  default: spatial_covariance
+  options: [spatial_covariance, multichannel_stft]
+  option_labels: [Spatial Covariance (fast model), Multichannel STFT (paper's model)]
+- id: num_antennas
+  label: Antennas
+  dtype: int
+  default: 4
+  hide: ${ 'part' if front_end == 'multichannel_stft' else 'all' }
 - id: fft_size
   label: FFT Size
   dtype: int
@@ -17,6 +28,16 @@ parameters:
   label: Slices a Frame
   dtype: int
   default: 32
+- id: centres
+  label: Centres (Hz)
+  dtype: real_vector
+  default: '[]'
+  hide: ${ 'none' if front_end == 'multichannel_stft' else 'all' }
+- id: stream_widths
+  label: Stream Widths
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if front_end == 'multichannel_stft' else 'all' }
 - id: threshold
   label: "Threshold (0: model's)"
   dtype: real
@@ -31,6 +52,8 @@ parameters:
   hide: part
 
 asserts:
+- ${ 1 <= num_antennas <= 16 }
+- ${ front_end == 'spatial_covariance' or len(model) > 0 }
 - ${ 64 <= fft_size <= 65536 and fft_size % 64 == 0 }
 - ${ 1 <= slices <= 1024 }
 - ${ fft_size * slices <= 2097152 }
@@ -41,16 +64,33 @@ inputs:
   domain: stream
   dtype: float
   vlen: ${ 12 * fft_size }
+  hide: ${ front_end == 'multichannel_stft' }
 - label: spectrogram
   domain: stream
   dtype: float
   vlen: ${ slices * fft_size // 4 }
+  hide: ${ front_end == 'multichannel_stft' }
 - label: samples
   domain: stream
   dtype: complex
   vlen: ${ slices * fft_size }
+  hide: ${ front_end == 'multichannel_stft' }
+- label: frames
+  domain: stream
+  dtype: float
+  vlen: ${ 2 * num_antennas * slices * fft_size }
+  hide: ${ front_end != 'multichannel_stft' }
+- domain: message
+  id: centres
+  optional: true
+  hide: ${ front_end != 'multichannel_stft' }
 
 outputs:
+- label: widths
+  domain: stream
+  dtype: float
+  vlen: ${ fft_size }
+  hide: ${ front_end != 'multichannel_stft' or not stream_widths }
 - domain: message
   id: detections
   optional: true
@@ -67,10 +107,21 @@ templates:
         slices=${slices},
         threshold=${threshold},
         provider=${provider},
+        front_end='${front_end}',
+    % if front_end == 'multichannel_stft':
+        num_antennas=${num_antennas},
+        centres=${centres},
+        stream_widths=${stream_widths},
+    % endif
     )
+  callbacks:
+  - set_model(${model})
+  - set_centres(${centres if front_end == 'multichannel_stft' else []})
 
 documentation: |-
-  Runs an ONNX detector on the frames from Spatial Covariance, whose FFT Size and Slices it must share. It takes frames in batches when it is behind, and one at a time when it is not.
+  Runs an ONNX model on the frames from its Front End, whose FFT Size and Slices it must share. It takes frames in batches when it is behind, and one at a time when it is not. The model can be replaced while it runs.
+
+  A fast model finds the signals itself. The paper's model gives the width at each of Centres, which the message port of that name can replace with a number or a vector; Stream Widths adds its raw output, a width for each bin.
 
   Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence and snr_db.
 

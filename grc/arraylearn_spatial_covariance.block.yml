@@ -29,11 +29,12 @@ parameters:
   label: Outputs
   dtype: enum
   default: detector
-  options: [detector, covariance, all]
-  option_labels: [For Bandwidth Regression, Covariance, Both]
+  options: [detector, features, covariance, all]
+  option_labels: [For Bandwidth Regression, Features, Covariance, All]
   option_attributes:
     names:
     - "['features', 'spectrogram', 'samples']"
+    - "['features']"
     - "['covariance']"
     - "['features', 'spectrogram', 'samples', 'covariance']"
 
@@ -59,17 +60,17 @@ outputs:
   domain: stream
   dtype: float
   vlen: ${ slices * fft_size // 4 }
-  hide: ${ outputs == 'covariance' }
+  hide: ${ outputs in ('features', 'covariance') }
 - label: samples
   domain: stream
   dtype: complex
   vlen: ${ slices * fft_size }
-  hide: ${ outputs == 'covariance' }
+  hide: ${ outputs in ('features', 'covariance') }
 - label: covariance
   domain: stream
   dtype: float
   vlen: ${ num_antennas * num_antennas * fft_size }
-  hide: ${ outputs == 'detector' }
+  hide: ${ outputs in ('detector', 'features') }
 
 templates:
   imports: from gnuradio import arraylearn

@@ -43,7 +43,7 @@ def run_frames(samples, *chain, tags=(), chunk=None):
     feed(top, samples, chain[0], tags, chunk)
     if len(chain) > 1:
         top.connect(*chain)
-    signature = chain[-1].output_signature()
+    signature = chain[-1].to_basic_block().output_signature()
     sizes = [signature.sizeof_stream_item(port) // 4 for port in range(signature.max_streams())]
     sinks = [blocks.vector_sink_f(size, 1) for size in sizes]
     for port, sink in enumerate(sinks):

@@ -9,6 +9,7 @@ from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS
 from arraylab.model import CPU, Model
+from arraylab.model_card import COVARIANCE, DETECT
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
 
@@ -18,14 +19,14 @@ class Detector:
 
     def __init__(
         self,
-        model: str | Path = "",
+        model: Model | str | Path = "",
         fft_size: int = 0,
         slices: int = 0,
         threshold: float = 0,
         provider: str = CPU,
     ) -> None:
-        self.model = Model(model or SHIPPED_MODEL, provider)
-        self.model.require(task="detect", front_end="spatial_covariance")
+        self.model = model if isinstance(model, Model) else Model(model or SHIPPED_MODEL, provider)
+        self.model.require(DETECT, COVARIANCE)
         self.shape = self.model.frame_shape(fft_size, slices)
         self.threshold = threshold or self.model.card.threshold
         if not 0 < self.threshold <= 1:

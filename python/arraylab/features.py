@@ -13,7 +13,8 @@ CELL_BINS = 4
 FLOOR_BINS = 16  # A model gives the noise floor once for this many bins.
 MEASURES = 6
 SMOOTHING_CELLS = (1, 3, 9)
-FEATURE_ROWS = 48
+MEASURED_ROWS = MEASURES * (CELL_BINS + len(SMOOTHING_CELLS))
+FEATURE_ROWS = MEASURED_ROWS + 6
 LEVEL_SCALE = 0.25  # Levels are LEVEL_SCALE * log2(power).
 
 

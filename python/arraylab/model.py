@@ -1,12 +1,16 @@
 """Runs a self-describing ONNX model. Every block and command that runs one uses this."""
 
+import hashlib
 import os
 from pathlib import Path
 
+import numpy as np
+
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
+from arraylab.features import CELL_BINS
 from arraylab.frame import FrameShape
-from arraylab.model_card import ModelCard
+from arraylab.model_card import STFT, ModelCard
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, at import.
 import onnxruntime
@@ -17,35 +21,53 @@ LOG_FATAL_ONLY = 4
 
 
 class Model:
-    def __init__(self, path: str | Path, provider: str = CPU, threads: int = 1) -> None:
-        self.name = str(path)
+    def __init__(self, path: str | Path, provider: str = CPU, threads: int = 0) -> None:
+        """With `threads` 0, the fast model gets one thread and the paper's every core."""
+        self.name, self.provider, self.threads = str(path), provider, threads
         if provider not in (available := onnxruntime.get_available_providers()):
             raise InputError(f"ONNX Runtime has no {provider} here, only {', '.join(available)}")
         if not Path(path).is_file():
             raise InputError(f"{path}: no such model file")
         if Path(path).stat().st_size > MAX_MODEL_BYTES:
             raise InputError(f"{path}: larger than the {MAX_MODEL_BYTES >> 20} MB limit on models")
+        contents = Path(path).read_bytes()
+        self.sha256 = hashlib.sha256(contents).hexdigest()
+        self._session = self._open(contents, threads or 1)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.card = ModelCard.from_metadata(metadata, self.name)
+        if not threads and self.card.front_end == STFT:
+            self._session = self._open(contents, os.cpu_count() or 1)
+        if len(inputs := self._session.get_inputs()) != 1:
+            raise InputError(f"{path}: has {len(inputs)} inputs, where our models have one")
+        self._input = inputs[0]
+
+    def _open(self, contents: bytes, threads: int) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = LOG_FATAL_ONLY  # Errors arrive as exceptions as well.
         # Idle threads that spin take the cores that the other blocks need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(
-                self.name, options, [provider], enable_fallback=False
+            session = onnxruntime.InferenceSession(
+                contents, options, [self.provider], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise InputError(f"{path}: not a usable ONNX model: {_one_line(error)}") from error
-        if provider not in self._session.get_providers():
-            raise InputError(f"ONNX Runtime could not start {provider}; check its libraries")
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.card = ModelCard.from_metadata(metadata, self.name)
-        self._input = self._session.get_inputs()[0].name
+            raise InputError(f"{self.name}: not a usable ONNX model: {_one_line(error)}") from error
+        if self.provider not in session.get_providers():
+            raise InputError(f"ONNX Runtime could not start {self.provider}; check its libraries")
+        return session
 
-    def require(self, task: str, front_end: str) -> None:
+    def item_shapes(self) -> list[tuple[int, ...]]:
+        """The shapes of one frame's input and of each output, for the model's own frame."""
+        cells = self.card.shape.fft_size // CELL_BINS  # the only size that may be left open
+        shape = tuple(size if isinstance(size, int) else cells for size in self._input.shape[1:])
+        outputs = self.run(np.zeros((1, *shape), np.float32))
+        return [shape, *(output.shape[1:] for output in outputs)]
+
+    def require(self, task: str, front_end: str | None = None) -> None:
         """Refuses a model that was made for something else."""
         card = self.card
-        if card.front_end != front_end:
+        if front_end not in (None, card.front_end):
             raise InputError(
                 f"{self.name}: made for the {card.front_end!r} front end, not {front_end!r}"
             )
@@ -53,7 +75,7 @@ class Model:
             raise InputError(f"{self.name}: its task is {card.task!r}, not {task!r}")
 
     def require_antennas(self, antennas: int) -> None:
-        if self.card.antennas not in (None, antennas):
+        if antennas and self.card.antennas not in (None, antennas):
             raise InputError(f"{self.name}: made for {self.card.antennas} antennas, not {antennas}")
 
     def frame_shape(self, fft_size: int = 0, slices: int = 0) -> FrameShape:
@@ -69,7 +91,7 @@ class Model:
 
     def run(self, batch: Floats) -> list[Floats]:
         try:
-            outputs: list[Floats] = self._session.run(None, {self._input: batch})
+            outputs: list[Floats] = self._session.run(None, {self._input.name: batch})
         except Exception as error:
             raise InputError(f"{self.name}: the model failed: {_one_line(error)}") from error
         return outputs

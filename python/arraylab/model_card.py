@@ -10,15 +10,19 @@ FORMAT_VERSION = 1
 PREFIX = "arraylearn."
 ANY = "any"
 
+# Front ends, and tasks.
+COVARIANCE, STFT, EMBEDDING = "spatial_covariance", "multichannel_stft", "embedding"
+DETECT, BANDWIDTH, EMBED, INPAINT = "detect", "bandwidth", "embed", "inpaint"
+
 
 @dataclass(frozen=True)
 class ModelCard:
     task: str
-    front_end: str  # the block that must feed it
+    front_end: str  # the block that must feed it, or EMBEDDING for a head
     antennas: int | None  # None: any number
     shape: FrameShape  # the frame that it was made for
     any_shape: bool  # whether it takes other frames too
-    threshold: float  # the confidence from which a signal is reported
+    threshold: float = 0.5  # a detector's: the confidence from which a signal is reported
 
     def to_metadata(self) -> dict[str, str]:
         fields = {

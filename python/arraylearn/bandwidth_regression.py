@@ -1,4 +1,4 @@
-"""Runs a detector on the fast front end's frames, and reports the signals."""
+"""Runs a model on a front end's frames, and reports the signals."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,67 +6,93 @@ from pathlib import Path
 
 import numpy as np
 import pmt
+from gnuradio import gr
 
-from arraylab.arrays import Complexes, Floats
-from arraylab.bands import to_frequency
-from arraylab.detector import Detector
+from arraylab.detector import SHIPPED_MODEL, Detector
 from arraylab.errors import InputError
-from arraylab.features import CELL_BINS, FEATURE_ROWS
-from arraylab.model import CPU
+from arraylab.model import CPU, Model
+from arraylab.model_card import STFT
 from arraylab.signals import Signal, Tracker
 
 from .arraylearn_python import items_left, signal_meter
-from .guarded_block import Items, guarded_block
+from .frame_analysis import FastAnalysis, PaperAnalysis
+from .guarded_block import Items
+from .model_block import model_block
 from .tags import Frame, read_frames
 
 INPUTS = ("features", "spectrogram", "samples")  # spatial_covariance's outputs, in this order
-DETECTIONS, SIGNALS = "detections", "signals"
-BATCH_BINS = 16 * 2048
-SUSTAINING_SHARE = 0.6  # of the threshold: enough to extend a signal, though not to start one
+DETECTIONS, SIGNALS, CENTRES = "detections", "signals", "centres"
 
-Burst = tuple[int, int, int, float, float, float]  # a row from signal_meter
 Listener = Callable[[Sequence[Signal]], None]
 
 
-class bandwidth_regression(guarded_block):
-    """Finds the signals in each frame from `spatial_covariance`.
+class bandwidth_regression(model_block):
+    """Finds the signals in each frame. The model decides which front end must feed it.
+
+    A fast model takes `spatial_covariance`'s features, spectrogram and samples. The paper's
+    takes `multichannel_stft`'s frames, and must be told the signals' `centres`, in Hz, here or
+    on the message port of that name; with `stream_widths` it also streams its output.
 
     Each message is a dictionary of one signal: `sample_start`, `sample_count`,
     `freq_lower_edge`, `freq_upper_edge`, `confidence` and `snr_db`. The `detections` port
     reports each frame alone, at once. The `signals` port reports each signal once, when it
     is over. Empty and zero arguments mean the shipped model, and the model's own settings.
+    `front_end` and `num_antennas`, if given, say what will feed the block, so that a model
+    made for something else is refused at once.
     """
 
     def __init__(
         self,
-        model: Detector | str | Path = "",
+        model: Model | str | Path = "",
         fft_size: int = 0,
         slices: int = 0,
         threshold: float = 0,
         provider: str = CPU,
+        centres: Sequence[float] = (),
+        stream_widths: bool = False,
+        front_end: str = "",
+        num_antennas: int = 0,
     ) -> None:
-        if not isinstance(model, Detector):
-            model = Detector(model, fft_size, slices, threshold, provider)
-        shape, cells = model.shape, model.shape.fft_size // CELL_BINS
-        super().__init__(
-            [
-                (np.float32, (FEATURE_ROWS, cells)),
-                (np.float32, (shape.slices, cells)),
-                (np.complex64, (shape.samples,)),
-            ],
-            [],
+        opened = model if isinstance(model, Model) else Model(model or SHIPPED_MODEL, provider)
+        opened.require(opened.card.task, front_end or None)
+        self._settings = (
+            opened.frame_shape(fft_size, slices),
+            threshold,
+            stream_widths,
+            num_antennas,
         )
-        self.detector = model
-        self.samples_done = 0
-        self._meter = signal_meter(shape.fft_size)
+        self._analysis = analysis = self._analysis_for(opened)
+        super().__init__(opened, analysis.in_sig, analysis.out_sig)
+        self.set_tag_propagation_policy(gr.TPP_DONT)
+        self.set_centres(centres)
+        shape = analysis.shape
         pause = signal_meter.longest_pause * shape.fft_size
-        self._tracker = Tracker(model.threshold, pause, shape.samples)
-        self._largest_batch = max(BATCH_BINS // shape.fft_size, 1)
+        self._tracker = Tracker(analysis.threshold, pause, shape.samples)
         self._held = 0
         self._listeners: dict[str, list[Listener]] = {DETECTIONS: [], SIGNALS: []}
         self._ports = {name: pmt.intern(name) for name in self._listeners}
         for port in self._ports.values():
             self.message_port_register_out(port)
+        self.message_port_register_in(pmt.intern(CENTRES))
+        self.set_msg_handler(pmt.intern(CENTRES), self._on_centres)
+
+    def set_model(self, path: str | Path) -> None:
+        super().set_model(path or SHIPPED_MODEL)
+
+    def adopt(self, model: Model) -> None:
+        analysis = self._analysis_for(model)
+        if analysis.in_sig != self._analysis.in_sig:
+            raise InputError(f"{model.name}: takes {analysis.in_sig}, not {self._analysis.in_sig}")
+        self._analysis, self._tracker.threshold = analysis, analysis.threshold
+
+    def set_centres(self, centres: Sequence[float]) -> None:
+        """Those outside a frame's band are passed over."""
+        values = np.atleast_1d(centres).tolist()
+        if not all(type(value) in (int, float) and math.isfinite(value) for value in values):
+            raise InputError(f"centres must be frequencies in Hz, not {centres!r}")
+        if values and not isinstance(self._analysis, PaperAnalysis):
+            raise InputError(f"{self.model.name}: finds centres itself, so it takes none")
+        self._centres = values
 
     def listen(self, port: str, listener: Listener) -> None:
         """Calls `listener` with what `port` reports, in this block's thread.
@@ -84,16 +110,20 @@ class bandwidth_regression(guarded_block):
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         held = self._held
-        count = min(min(map(len, input_items)) - held, self._largest_batch)
+        waiting = min(map(len, input_items)) - held
+        count = min(waiting, self.largest_batch, *map(len, output_items))
         if count == 0:
             self._report(SIGNALS, self._tracker.flush())
         else:
             first = self.nitems_read(0) + held
             frames = read_frames(self.get_tags_in_range(0, first, first + count), first, count)
-            self._detect(frames, *(items[held : held + count] for items in input_items))
+            inputs = [items[held : held + count] for items in input_items]
+            self._detect(frames, inputs, [items[:count] for items in output_items])
+            if output_items:
+                self.copy_tags(first, count, len(output_items))
         self._held = min(count, 1)
         self.consume_each(held + count - self._held)
-        return 0
+        return count
 
     def stop(self) -> bool:
         try:
@@ -102,72 +132,40 @@ class bandwidth_regression(guarded_block):
             self.fail(error)
         return True
 
-    def _detect(
-        self, frames: list[Frame], features: Floats, spectrograms: Floats, samples: Complexes
-    ) -> None:
-        per_frame, joined = self._wanted(DETECTIONS), self._wanted(SIGNALS)
-        threshold = self.detector.threshold
-        all_bands, floors = self.detector.find(features, SUSTAINING_SHARE if joined else 1)
+    def _analysis_for(self, model: Model) -> FastAnalysis | PaperAnalysis:
+        shape, threshold, stream_widths, antennas = self._settings
+        model.frame_shape(shape.fft_size, shape.slices)
+        model.require_antennas(antennas)
+        if model.card.front_end == STFT:
+            return PaperAnalysis(model, shape, stream_widths)
+        if stream_widths:
+            raise InputError(f"{model.name}: only the paper's model has widths to stream")
+        return FastAnalysis(Detector(model, shape.fft_size, shape.slices, threshold))
+
+    def _on_centres(self, message: pmt.pmt_base) -> None:
+        try:  # It is a number or a vector, alone or as the value of a pair, as GUI widgets send.
+            self.set_centres(pmt.to_python(pmt.cdr(message) if pmt.is_pair(message) else message))
+        except (InputError, ValueError, TypeError) as error:
+            gr.logger(self.alias()).warn(f"ignored a message: {error}")
+
+    def _detect(self, frames: list[Frame], inputs: Items, outputs: Items) -> None:
+        if not all(frame.rate for frame in frames):
+            raise InputError("the sample rate is unknown; set it, or tag the stream rx_rate")
+        analysis, joined = self._analysis, self._wanted(SIGNALS)
+        if isinstance(analysis, PaperAnalysis):
+            analysis.centres = self._centres
+        findings = analysis.analyse(frames, inputs, outputs, self._wanted(DETECTIONS))
         detections: list[Signal] = []
         signals: list[Signal] = []
-        for frame, bands, spectrogram, antenna, floor in zip(
-            frames, all_bands, spectrograms, samples, floors, strict=True
-        ):
-            if not frame.length:
-                raise InputError("frames have no tags; connect spatial_covariance directly")
-            if not frame.rate:
-                raise InputError("the sample rate is unknown; set it, or tag the stream rx_rate")
-            bursts = self._meter.measure(bands, frame.length, spectrogram, antenna, floor)
-            rows = bands.tolist()
-            if per_frame:
-                detections += self._whole_frame(frame, rows, bursts, threshold)
+        for frame, (bands, bursts) in zip(frames, findings, strict=True):
+            detections += bands
             if joined:
                 if frame.discontinuity:
                     signals += self._tracker.flush()
-                timed = [
-                    self._signal(frame, start, end, lower, upper, rows[index][2], snr)
-                    for index, start, end, lower, upper, snr in bursts
-                ]
-                signals += self._tracker.update(timed, frame.start + frame.length)
+                signals += self._tracker.update(bursts, frame.start + frame.length)
         self._report(DETECTIONS, detections)
         self._report(SIGNALS, signals)
         self.samples_done = frames[-1].start + frames[-1].length
-
-    def _whole_frame(
-        self, frame: Frame, rows: list[list[float]], bursts: list[Burst], threshold: float
-    ) -> list[Signal]:
-        """One row for each band, with its SNR averaged over its bursts."""
-        energy, duration = [0.0] * len(rows), [0] * len(rows)
-        for index, start, end, lower, upper, snr in bursts:
-            energy[index] += snr * (upper - lower) * (end - start)
-            duration[index] += end - start
-        return sorted(
-            self._signal(
-                frame, 0, frame.length, lower, upper, confidence, total / on / (upper - lower)
-            )
-            for (lower, upper, confidence), total, on in zip(rows, energy, duration, strict=True)
-            if on and confidence >= threshold
-        )
-
-    def _signal(
-        self,
-        frame: Frame,
-        start: int,
-        end: int,
-        lower: float,
-        upper: float,
-        confidence: float,
-        snr: float,
-    ) -> Signal:
-        bins = self.detector.shape.fft_size
-        return Signal(
-            frame.start + start,
-            end - start,
-            frame.frequency + frame.rate * to_frequency(lower, bins),
-            frame.frequency + frame.rate * to_frequency(upper, bins),
-            confidence,
-            10 * math.log10(snr),
-        )
 
     def _subscribed(self, port: str) -> bool:
         return not pmt.is_null(self.message_subscribers(self._ports[port]))

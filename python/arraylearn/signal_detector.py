@@ -41,7 +41,9 @@ class signal_detector(gr.hier_block2):
         self.front_end = spatial_covariance(
             num_antennas, shape.fft_size, shape.slices, sample_rate, frequency, list(INPUTS)
         )
-        self.regression = bandwidth_regression(detector)
+        self.regression = bandwidth_regression(
+            detector.model, fft_size, slices, threshold, num_antennas=num_antennas
+        )
         for antenna in range(num_antennas):
             self.connect((self, antenna), (self.front_end, antenna))
         for port in range(len(INPUTS)):

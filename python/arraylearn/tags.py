@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pmt
 from gnuradio import gr
 
+from arraylab.errors import InputError
+
 FREQUENCY = pmt.intern("rx_freq")
 RATE = pmt.intern("rx_rate")
 TIME = pmt.intern("rx_time")
@@ -20,7 +22,13 @@ class Frame:
     length: int = 0
     frequency: float = 0.0
     rate: float = 0.0
+    time_ns: int | None = None
     discontinuity: bool = False
+
+
+def _nanoseconds(value: pmt.pmt_base) -> int:
+    seconds, fraction = pmt.tuple_ref(value, 0), pmt.tuple_ref(value, 1)
+    return pmt.to_uint64(seconds) * 10**9 + round(pmt.to_double(fraction) * 1e9)
 
 
 _FIELDS = {
@@ -28,6 +36,7 @@ _FIELDS = {
     "frame_length": ("length", pmt.to_long),
     "rx_freq": ("frequency", pmt.to_double),
     "rx_rate": ("rate", pmt.to_double),
+    "rx_time": ("time_ns", _nanoseconds),
     "discontinuity": ("discontinuity", pmt.to_bool),
 }
 
@@ -38,6 +47,8 @@ def read_frames(tags: Iterable[gr.tag_t], first_item: int, count: int) -> list[F
         if field := _FIELDS.get(pmt.symbol_to_string(tag.key)):
             name, convert = field
             setattr(frames[tag.offset - first_item], name, convert(tag.value))
+    if not all(frame.length for frame in frames):
+        raise InputError("the frames have lost their tags; connect a front end directly")
     return frames
 
 

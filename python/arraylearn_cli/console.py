@@ -7,9 +7,16 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 def note(text: str) -> None:
     print(f"arraylearn: {printable(text)}", file=sys.stderr)
+
+
+def note_dropped_frames(count: int) -> None:
+    if count:
+        note(f"{plural(count, 'frame')} held non-finite samples (NaN or infinity); skipped")
 
 
 def printable(text: str) -> str:

@@ -8,9 +8,7 @@ import click
 from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
 from arraylab.signals import Signal
 from arraylearn_cli import options, reports
-from arraylearn_cli.console import note, plural
-
-INTERRUPTED = 130
+from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames
 
 
 @click.command()
@@ -88,8 +86,7 @@ def detect(
         raise error
     if sorted_table and not signals:
         note("no signals found")
-    if dropped := detector.front_end.frames_dropped():
-        note(f"{plural(dropped, 'frame')} held non-finite samples (NaN or infinity); skipped")
+    note_dropped_frames(detector.front_end.frames_dropped())
     if annotate:
         annotations = map(Signal.to_annotation, signals)
         note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")

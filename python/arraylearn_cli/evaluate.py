@@ -9,7 +9,7 @@ import click
 
 from arraylab.recording import ReadOptions, find_recordings
 from arraylearn_cli import options
-from arraylearn_cli.console import note, plural, tracked
+from arraylearn_cli.console import note_dropped_frames, plural, tracked
 
 FIGURES = {
     "f1": ("F1 at IoU 0.5", ".3f"),
@@ -48,8 +48,7 @@ def evaluate(
     options.accept(recordings)
     detector = Detector(model or "", fft_size or 0, slices or 0, threshold or 0)
     result = evaluation.evaluate(recordings, detector, fully_labelled, partial(tracked, "Scoring"))
-    if result.frames_dropped:
-        note(f"{plural(result.frames_dropped, 'frame')} held non-finite samples; skipped")
+    note_dropped_frames(result.frames_dropped)
     columns = {
         name: {figure: getattr(score, figure) for figure in FIGURES}
         for name, score in (("model", result.model), ("energy_detector", result.baseline))

@@ -14,8 +14,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli import demo, detect, evaluate, info, simulate, train
-from arraylearn_cli.console import note
+from arraylearn_cli import demo, detect, embed, evaluate, info, simulate, train
+from arraylearn_cli.console import INTERRUPTED, note
 
 app = click.Group(
     "arraylearn",
@@ -24,9 +24,12 @@ app = click.Group(
     commands=[
         demo.demo,
         detect.detect,
+        embed.embed,
         evaluate.evaluate,
         info.info,
         simulate.simulate,
+        train.finetune,
+        train.pretrain,
         train.train_detector,
     ],
 )
@@ -42,6 +45,6 @@ def main() -> None:
         note(f"error: {error}")
         sys.exit(1)
     except click.Abort:
-        sys.exit(detect.INTERRUPTED)
+        sys.exit(INTERRUPTED)
     finally:
         gc.freeze()  # Collecting at exit would take longer than a small file does.

@@ -61,10 +61,11 @@ def _channel_list(text: str) -> tuple[int, ...]:
         raise ValueError(f"give numbers such as 0,1,2,3, not {text!r}") from None
 
 
-def accept(recordings: Sequence[Recording]) -> None:
+def accept(recordings: Sequence[Recording], need_rate: bool = True) -> None:
     """Refuses recordings that cannot be analysed, and passes on the notes about the rest."""
     for recording in recordings:
-        recording.require_sample_rate()
+        if need_rate:
+            recording.require_sample_rate()
         if recording.num_channels > MAX_ANTENNAS:
             raise InputError(
                 f"{recording.name}: has {recording.num_channels} channels; "

@@ -1,28 +1,146 @@
-"""`arraylearn train-detector`"""
+"""`arraylearn pretrain`, `finetune` and `train-detector`"""
 
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from arraylab.errors import InputError
-from arraylab.training.recipe import Recipe
-from arraylearn_cli import options
-from arraylearn_cli.console import printable
+from arraylab.frame import FrameShape
+from arraylab.recording import ReadOptions, Recording, find_recordings
+from arraylab.training import recipe as recipes
+from arraylab.training.recipe import SHIPPED, Design
+from arraylab.training.run_folder import read_design
+from arraylearn_cli import options, training_options
+from arraylearn_cli.console import note
+from arraylearn_cli.training_options import recipe_from
 
-TRAINING_PACKAGES = ("torch", "lightning", "onnxscript")
+
+@click.command()
+@training_options.shared
+@click.option(
+    "--pretext",
+    type=click.Choice(recipes.FAST_PRETEXTS),
+    help="The fast model's task. [default: unmix]",
+)
+@click.option("--crop", type=options.COUNT, metavar="BINS", help="Lightens the paper's model.")
+def pretrain(
+    paths: list[Path],
+    out: Path,
+    arch: str | None,
+    pretext: str | None,
+    crop: int | None,
+    depth: int | None,
+    fft_size: int | None,
+    slices: int | None,
+    reading: ReadOptions,
+    **optimising: Any,
+) -> None:
+    """Learn an encoder from recordings, without labels. Writes RUN/encoder.onnx."""
+    if arch == "paper" and pretext not in (None, "inpaint"):
+        raise InputError(f"--arch paper learns by in-painting, not --pretext {pretext}")
+    if arch != "paper" and crop:
+        raise InputError("--crop is for --arch paper")
+    pretext = "inpaint" if arch == "paper" else pretext or Design.pretext
+    base = Design(arch or Design.arch, pretext=pretext, crop=crop)
+    recordings, design = _plan(paths, reading, base, depth, fft_size, slices)
+    recipe = recipe_from(recipes.PRETRAINING_RECIPES[design.arch], optimising)
+    from arraylab.training import runs
+
+    _announce(runs.pretrain(recordings, design, recipe, out, note))
+
+
+@click.command()
+@training_options.shared
+@click.option(
+    "--encoder",
+    metavar="RUN",
+    help=f"Start from an earlier run, or from `{SHIPPED}`. [default: from scratch]",
+)
+@click.option("--freeze", is_flag=True, help="Leave the encoder as it is.")
+@options.fully_labelled
+def finetune(
+    paths: list[Path],
+    out: Path,
+    arch: str | None,
+    encoder: str | None,
+    freeze: bool,
+    fully_labelled: bool,
+    depth: int | None,
+    fft_size: int | None,
+    slices: int | None,
+    reading: ReadOptions,
+    **optimising: Any,
+) -> None:
+    """Train a model on the labelled frames of recordings. Writes RUN/model.onnx."""
+    if freeze and not encoder:
+        raise InputError("--freeze needs an --encoder to freeze")
+    base = Design(arch or Design.arch)
+    if encoder == SHIPPED:
+        base = Design(encoder=SHIPPED)
+    elif encoder:
+        folder = Path(encoder).parent if Path(encoder).is_file() else Path(encoder)
+        base = replace(read_design(folder), encoder=str(folder.resolve()), crop=None)
+    if arch not in (None, base.arch):
+        raise InputError(f"{encoder}: is an encoder of the {base.arch} architecture, not {arch}")
+    recordings, design = _plan(
+        paths, reading, replace(base, freeze=freeze), depth, fft_size, slices
+    )
+    if encoder and base.arch == "paper" and design.antennas != base.antennas:
+        raise InputError(
+            f"{encoder}: made for {base.antennas} antennas, but {recordings[0].name} has "
+            f"{design.antennas}"
+        )
+    if encoder and design.depth != base.depth:
+        raise InputError(f"{encoder}: has depth {base.depth}, not {design.depth}")
+    recipe = recipe_from(recipes.finetuning_recipe(design), optimising)
+    from arraylab.training import runs
+
+    _announce(runs.finetune(recordings, design, recipe, out, fully_labelled, note))
 
 
 @click.command("train-detector", context_settings={"show_default": True})
-@click.option("--out", type=options.PATH, metavar="RUN", required=True, help="New, or to resume.")
+@training_options.out
 @click.option("--frames", type=options.COUNT, default=100_000, help="To simulate; 50 kB each.")
-@click.option("--max-steps", type=options.COUNT, default=Recipe.steps, help="Batches to train on.")
+@click.option("--max-steps", type=options.COUNT, default=recipes.DETECTOR_RECIPE.max_steps)
 @options.seed
-def train_detector(out: Path, frames: int, max_steps: int, seed: int) -> None:
+def train_detector(out: Path, frames: int, **optimising: Any) -> None:
     """Train a detector on simulated scenes. The defaults make the shipped model."""
-    if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
-        raise InputError(f"training needs {', '.join(missing)}; run `make train` in the checkout")
+    training_options.require_training_packages()
     from arraylab.training import shipped
 
-    recipe = Recipe(max_steps, min(max_steps, Recipe.steps_per_epoch), seed=seed)
-    print(f"Wrote {printable(str(shipped.train_detector(out, frames, recipe)))}")
+    _announce(shipped.train_detector(out, frames, recipe_from(recipes.DETECTOR_RECIPE, optimising)))
+
+
+def _plan(
+    paths: list[Path],
+    reading: ReadOptions,
+    base: Design,
+    depth: int | None,
+    fft_size: int | None,
+    slices: int | None,
+) -> tuple[list[Recording], Design]:
+    """Opens the recordings, and fits the design to them and to the flags."""
+    training_options.require_training_packages()
+    if depth is not None and base.arch != "paper":
+        raise InputError("--depth is for --arch paper")
+    recordings = find_recordings(paths, reading)
+    options.accept(recordings, need_rate=False)
+    first = recordings[0]
+    for other in recordings:
+        if other.num_channels != first.num_channels:
+            raise InputError(
+                f"{other.name}: has {other.num_channels} antennas, but {first.name} has "
+                f"{first.num_channels}; train on one array, or pick with --channels"
+            )
+    shape = FrameShape(fft_size or base.shape.fft_size, slices or base.shape.slices)
+    depth = base.depth if depth is None else depth
+    return recordings, replace(base, antennas=first.num_channels, shape=shape, depth=depth)
+
+
+def _announce(result: Path) -> None:
+    from arraylab.training import processes
+
+    if processes.rank() == 0:
+        note(f"the result is {result}; loss.png and example.png are beside it")

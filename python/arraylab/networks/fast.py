@@ -106,6 +106,10 @@ class Proposals(NamedTuple):
     position: Tensor  # [proposals]
     stride: Tensor
 
+    def rows(self) -> Tensor:
+        """[batch, proposals, (lower, upper, confidence)]"""
+        return torch.stack([self.lower, self.upper, torch.sigmoid(self.logit)], dim=2)
+
 
 class FastDetector(nn.Module):
     def __init__(self) -> None:
@@ -117,13 +121,16 @@ class FastDetector(nn.Module):
             parameter.data = start
 
     def propose(self, features: Tensor) -> Proposals:
-        levels = self.decoder(self.encoder(features))
-        with torch.autocast(features.device.type, enabled=False):  # Edges need full precision.
+        return self.propose_from(self.encoder(features))
+
+    def propose_from(self, encoded: list[Tensor]) -> Proposals:
+        levels, device = self.decoder(encoded), encoded[0].device
+        with torch.autocast(device.type, enabled=False):  # Edges need full precision.
             outputs = [
                 head(level.float()).squeeze(2)  # [batch, 4, positions]
                 for head, level in zip(self.heads, levels, strict=True)
             ]
-        index = [torch.arange(output.shape[2], device=features.device) + 0.5 for output in outputs]
+        index = [torch.arange(output.shape[2], device=device) + 0.5 for output in outputs]
         stride = torch.cat([torch.full_like(i, s) for i, s in zip(index, STRIDES, strict=True)])
         position = torch.cat(index) * stride
         shift, log_width, logit, _ = torch.cat(outputs, dim=2).unbind(1)
@@ -132,7 +139,31 @@ class FastDetector(nn.Module):
         return Proposals(centre - half, centre + half, logit, outputs[1][:, 3], position, stride)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """-> [batch, proposals, (lower, upper, confidence)], and the floor."""
         proposals = self.propose(features)
-        rows = [proposals.lower, proposals.upper, torch.sigmoid(proposals.logit)]
-        return torch.stack(rows, dim=2), proposals.floor
+        return proposals.rows(), proposals.floor
+
+
+class FastEmbedding(nn.Module):
+    """The encoder alone, with its levels laid end to end: [batch, values]."""
+
+    def __init__(self, detector: FastDetector) -> None:
+        super().__init__()
+        self.encoder = detector.encoder
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat([level.flatten(1) for level in self.encoder(features)], dim=1)
+
+
+class FastHead(nn.Module):
+    """The rest of the detector, on embeddings of frames of one FFT size."""
+
+    def __init__(self, detector: FastDetector, fft_size: int) -> None:
+        super().__init__()
+        self.detector = detector
+        self.shapes = [(w, 1, -(-fft_size // s)) for w, s in zip(WIDTHS, STRIDES, strict=True)]
+
+    def forward(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        parts = embedding.split([width * length for width, _, length in self.shapes], dim=1)
+        levels = [part.unflatten(1, shape) for part, shape in zip(parts, self.shapes, strict=True)]
+        proposals = self.detector.propose_from(levels)
+        return proposals.rows(), proposals.floor

@@ -13,6 +13,7 @@ from arraylab.labels import FULLY_LABELLED
 from arraylab.recording import write_sigmf
 from arraylab.simulation.emitters import Emitter
 from arraylab.simulation.presets import Preset
+from arraylab.simulation.receiver import Receiver
 from arraylab.simulation.scene import Truth, draw_emitters, draw_receiver, render
 
 # The noise is 11 steps rms in 16 bits, which leaves 66 dB of headroom.
@@ -30,6 +31,7 @@ class Simulation:
     frequency: float = 915e6
     datatype: Literal["cf32_le", "ci16_le"] = "cf32_le"
     emitters: tuple[Emitter, ...] | None = None  # in place of random ones
+    receiver: Receiver | None = None
 
     def write(
         self,
@@ -44,7 +46,7 @@ class Simulation:
         def blocks() -> Iterator[Complexes]:
             rng = np.random.default_rng(seed)
             fft_size = self.shape.fft_size
-            receiver = draw_receiver(rng, self.preset, self.antennas, fft_size)
+            receiver = self.receiver or draw_receiver(rng, self.preset, self.antennas, fft_size)
             for first in range(0, self.frames, self.hold):
                 frames = min(self.hold, self.frames - first)
                 start, count = first * self.shape.samples, frames * self.shape.samples

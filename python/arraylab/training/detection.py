@@ -2,25 +2,88 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from arraylab.features import CELL_BINS, mirrored
+from arraylab._proposals import merge_proposals
+from arraylab.arrays import Complexes, Floats
+from arraylab.features import CELL_BINS, FLOOR_BINS, LEVEL_SCALE, mirrored, power_spectrum
+from arraylab.frontend import fast_frame
 from arraylab.networks.fast import STRIDES, FastDetector, Proposals
-from arraylab.training.store import Example
+from arraylab.scoring import score
+from arraylab.training.store import padded_bands
+from arraylab.training.task import Batch, Example, Examples, Losses, Panels, Task
 
 # A level takes signals from this many to that many of its strides wide. The ranges overlap,
 # so that a signal near a boundary is not a coin toss between two levels.
 NARROWEST_STRIDES, WIDEST_STRIDES = 2.5, 14
+THRESHOLDS = np.arange(0.3, 0.61, 0.025).round(3).tolist()
+USUAL_THRESHOLD = 0.4
+LARGEST_SHIFT_SHARE = 1 / 16  # of the band
 
 
-class DetectionTask(nn.Module):
-    def __init__(self, network: FastDetector) -> None:
-        super().__init__()
-        self.network = network
+def detection_example(samples: Complexes, bands: Floats, fft_size: int) -> Example:
+    """A recording does not state its noise floor, so it is drawn through the empty bins."""
+    features = fast_frame(samples, fft_size).features
+    power = power_spectrum(features).reshape(-1, FLOOR_BINS)
+    level = LEVEL_SCALE * np.log2(np.median(power, axis=1))
+    position = (np.arange(len(level)) + 0.5) * FLOOR_BINS
+    reach = 0.6 * np.diff(bands) + FLOOR_BINS / 2
+    empty = np.all(np.abs(position - bands.mean(axis=1, keepdims=True)) > reach, axis=0)
+    empty[level.argmin()] = True
+    return {
+        "features": features.astype(np.float16),
+        "bands": padded_bands(bands),
+        "floor": np.interp(position, position[empty], level[empty]).astype(np.float32),
+    }
 
-    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        proposals = self.network.propose(batch["features"].float())
+
+class DetectionTask(Task):
+    network: FastDetector
+
+    def prepare(self, rng: np.random.Generator, batch: Example, training: bool) -> Example:
+        return _mirrored(batch) if training and rng.random() >= 0.5 else batch
+
+    def propose(self, examples: Examples) -> tuple[Floats, list[Floats]]:
+        """Every example's proposals, and its labelled bands."""
+        proposals, labels = [], []
+        for indices in np.array_split(np.arange(len(examples)), -(-len(examples) // 64)):
+            batch = examples.take(indices)
+            with torch.no_grad():
+                proposals.append(self.network(torch.from_numpy(batch["features"]).float())[0])
+            labels += map(_unpadded, batch["bands"])
+        return torch.cat(proposals).numpy(), labels
+
+    def best_threshold(self, examples: Examples, fft_size: int) -> float:
+        proposals, labels = self.propose(examples)
+
+        def merit(threshold: float) -> tuple[float, float]:
+            found = merge_proposals(proposals, fft_size, threshold)
+            return score(zip(labels, found, strict=True)).f1, -abs(threshold - USUAL_THRESHOLD)
+
+        return max(THRESHOLDS, key=merit)
+
+    def panels(self, batch: Batch) -> Panels:
+        features = batch["features"][:1].float()
+        proposals, floor = (output.numpy() for output in self.network(features))
+        level = 10 * np.log10(power_spectrum(features[0].numpy()))
+        found = merge_proposals(proposals, len(level), USUAL_THRESHOLD)[0]
+        bins = np.arange(len(level))[:, None] + 0.5
+
+        def occupancy(bands: Floats) -> Floats:
+            return np.sum((bins >= bands[:, 0]) & (bins < bands[:, 1]), axis=1)
+
+        floor_db = np.repeat(floor[0], FLOOR_BINS) / LEVEL_SCALE * 10 * np.log10(2)
+        target = occupancy(_unpadded(batch["bands"][0].numpy()))
+        return {
+            "Level, dB": {"input": level, "predicted floor": floor_db},
+            "Signals in each bin": {"target": target, "found": occupancy(found)},
+        }
+
+    def forward(self, batch: Batch) -> Losses:
+        return self.losses(self.network.propose(batch["features"].float()), batch)
+
+    def losses(self, proposals: Proposals, batch: Batch) -> Losses:
         target, weight = _assign(proposals, batch["bands"])  # [batch, proposals, 2], [b, p]
         lower, upper = target.unbind(2)
         width = (upper - lower).clamp(min=1)
@@ -38,10 +101,49 @@ class DetectionTask(nn.Module):
         return {"edges": edges, "confidence": 0.5 * confidence / frames, "floor": 4 * floor}
 
 
+class ShiftedDetectionTask(DetectionTask):
+    """Also slides each batch along the band, for when there are few scenes to learn from."""
+
+    def prepare(self, rng: np.random.Generator, batch: Example, training: bool) -> Example:
+        batch = super().prepare(rng, batch, training)
+        if not training:
+            return batch
+        cells = batch["features"].shape[-1]
+        most = int(LARGEST_SHIFT_SHARE * cells)
+        shift = int(rng.integers(-most, most + 1))
+        floor_shift = round(shift * CELL_BINS / FLOOR_BINS)
+        points = batch["floor"].shape[-1]
+        used = batch["bands"][..., 1:] > batch["bands"][..., :1]
+        return {
+            "features": batch["features"].take(np.arange(cells) - shift, axis=-1, mode="clip"),
+            "bands": np.clip(batch["bands"] + shift * CELL_BINS, 0, cells * CELL_BINS) * used,
+            "floor": batch["floor"].take(np.arange(points) - floor_shift, axis=-1, mode="clip"),
+        }
+
+
+class FewLabelsTask(ShiftedDetectionTask):
+    """Validates by F1. On few labels, overconfidence raises the loss while F1 still improves."""
+
+    def losses(self, proposals: Proposals, batch: Batch) -> Losses:
+        losses = super().losses(proposals, batch)
+        if self.training:
+            return losses
+        bins = batch["features"].shape[-1] * CELL_BINS
+        found = merge_proposals(proposals.rows().cpu().numpy(), bins, USUAL_THRESHOLD)
+        result = score(zip(map(_unpadded, batch["bands"].cpu().numpy()), found, strict=True))
+        errors = losses["edges"].new_tensor(1 - (result.f1 + result.tight_f1) / 2)
+        return {"errors": errors, "edges": 0.05 * losses["edges"]}
+
+
+def _unpadded(bands: Floats) -> Floats:
+    return bands[bands[:, 1] > bands[:, 0]]
+
+
 def _assign(proposals: Proposals, bands: Tensor) -> tuple[Tensor, Tensor]:
     """Each proposal's target band, and weights that sum to one for each signal."""
-    used = int((bands[..., 1] > bands[..., 0]).sum(dim=1).max().clamp(min=1))
-    bands = bands[:, :used]
+    used = (bands[..., 1] > bands[..., 0]).any(dim=0)
+    used[0] = True
+    bands = bands[:, used]
     centre, width = bands.mean(2)[:, None], bands.diff(dim=2).transpose(1, 2)  # [batch, 1, bands]
     position, stride = proposals.position[:, None], proposals.stride[:, None]  # [proposals, 1]
     narrowest = torch.where(stride == STRIDES[0], 0, NARROWEST_STRIDES * stride)
@@ -56,10 +158,7 @@ def _assign(proposals: Proposals, bands: Tensor) -> tuple[Tensor, Tensor]:
     return target, positive / shares.gather(1, owner).clamp(min=1)
 
 
-def mirror_some(rng: np.random.Generator, batch: Example) -> Example:
-    """Reverses the frequency axis of half of the batches."""
-    if rng.random() < 0.5:
-        return batch
+def _mirrored(batch: Example) -> Example:
     bins = batch["features"].shape[-1] * CELL_BINS
     return {
         "features": np.ascontiguousarray(mirrored(batch["features"])),

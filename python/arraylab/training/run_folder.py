@@ -7,6 +7,8 @@ from typing import Any
 
 from arraylab.errors import InputError
 from arraylab.files import new_file
+from arraylab.frame import FrameShape
+from arraylab.training.recipe import Design
 
 FORMAT_VERSION = 1
 
@@ -25,3 +27,18 @@ def claim_run_folder(run: Path, settings: Mapping[str, Any]) -> None:
     else:
         with new_file(record) as partial:
             partial.write_text(text)
+
+
+def read_design(run: Path) -> Design:
+    """What an earlier run trained."""
+    record = run / "settings.json"
+    if not record.is_file():
+        raise InputError(f"{run}: not a run folder: it has no {record.name}")
+    try:
+        settings = json.loads(record.read_bytes())
+        if settings["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{record}: made by a newer release; upgrade gr-arraylearn")
+        design = settings["design"]
+        return Design(**{**design, "shape": FrameShape(**design["shape"])})
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{record}: broken settings: {error!r}") from error

@@ -1,5 +1,7 @@
 """Examples kept on disk, so that a data set may be larger than memory."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,10 +11,10 @@ from torch.utils.data import DataLoader
 
 from arraylab.arrays import Floats, Integers
 from arraylab.files import new_file
+from arraylab.training.task import Example
 
-MAX_BANDS = 64
-
-Example = dict[str, Floats]
+MAX_BANDS = 256
+FEWEST_JOBS_FOR_WORKERS = 200
 
 
 def padded_bands(bands: Floats) -> Floats:
@@ -35,14 +37,17 @@ class Store:
         return {name: self._records[name][indices] for name in self._records.dtype.names}
 
 
-def build_store(path: Path, jobs: Sequence[Callable[[], Example]], workers: int) -> Store:
+def build_store(path: Path, jobs: Sequence[Callable[[], Example]]) -> Store:
     """Runs each job once. A store that is already there is used as it is."""
     if not path.exists():
         layout = [(name, array.dtype, array.shape) for name, array in jobs[0]().items()]
+        workers = (os.cpu_count() or 1) if len(jobs) > FEWEST_JOBS_FOR_WORKERS else 0
         loader = DataLoader(jobs, None, collate_fn=_run, num_workers=workers)  # type: ignore[arg-type, var-annotated]
         with new_file(path) as partial:
             records = np.lib.format.open_memmap(partial, "w+", np.dtype(layout), (len(jobs),))
-            for index, example in enumerate(track(loader, f"Preparing {path.stem}")):
+            for index, example in enumerate(
+                track(loader, f"Preparing {path.stem}", disable=not sys.stdout.isatty())
+            ):
                 records[index] = tuple(example.values())
             records.flush()
     return Store(path)

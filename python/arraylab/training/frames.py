@@ -1,0 +1,111 @@
+"""Choosing, splitting and reading the frames of users' recordings."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from arraylab.arrays import Complexes, Floats, Integers
+from arraylab.errors import InputError
+from arraylab.frame import FrameShape
+from arraylab.labels import FrameSpan, frame_spans, labelled_frames
+from arraylab.recording import Recording
+from arraylab.training.task import Example
+
+VALIDATION_SHARE = 0.2
+FEWEST_RECORDINGS_TO_SPLIT = 5
+SHORTEST_SHARE = 0.25  # of a frame; shorter tails are left out
+
+
+class Frame(NamedTuple):
+    recording: Recording
+    span: FrameSpan
+    bands: Floats | None = None  # None where it is unlabelled
+
+    def read(self) -> Complexes:
+        return self.recording.read(self.span.start, self.span.length)
+
+    def read_finite(self) -> Complexes:
+        """Silence, which teaches nothing, in place of a frame that is not finite."""
+        samples = self.read()
+        return samples if np.isfinite(samples.view(np.float32)).all() else np.zeros_like(samples)
+
+
+def all_frames(recordings: Sequence[Recording], shape: FrameShape) -> list[Frame]:
+    return [
+        Frame(recording, span)
+        for recording in recordings
+        for span in frame_spans(recording, shape)
+        if span.length >= SHORTEST_SHARE * shape.samples
+    ]
+
+
+def frames_with_labels(
+    recordings: Sequence[Recording], shape: FrameShape, fully_labelled: bool = False
+) -> list[Frame]:
+    frames = [
+        Frame(recording, span, bands)
+        for recording in recordings
+        for span, bands in labelled_frames(recording, shape, fully_labelled)
+    ]
+    if not any(frame.bands is not None and len(frame.bands) for frame in frames):
+        raise InputError(
+            f"{describe(recordings)}: no labels; they are SigMF annotations with edges"
+        )
+    long_enough = [frame for frame in frames if frame.span.length >= SHORTEST_SHARE * shape.samples]
+    return [frame for frame in long_enough if frame.read_finite().any()]
+
+
+def split(
+    frames: Sequence[Frame], recordings: Sequence[Recording], seed: int
+) -> tuple[list[Frame], list[Frame]]:
+    """Training and validation frames.
+
+    Neighbouring frames are near copies, so whole recordings are held out or, if there are only
+    a few, the last frames of each.
+    """
+    if len(frames) < 2:
+        raise InputError(
+            f"{describe(recordings)}: too few frames to split into training and validation "
+            f"({len(frames)}); give more, or shorten the frame with --slices"
+        )
+    by_recording: dict[Recording, list[Frame]] = {}
+    for frame in frames:
+        by_recording.setdefault(frame.recording, []).append(frame)
+    groups = list(by_recording.values())
+    held = [round(len(group) * VALIDATION_SHARE) for group in groups]
+    if len(groups) >= FEWEST_RECORDINGS_TO_SPLIT:
+        order = np.random.default_rng(seed).permutation(len(groups))
+        chosen = set(order[: round(len(groups) * VALIDATION_SHARE)].tolist())
+        held = [len(group) * (index in chosen) for index, group in enumerate(groups)]
+    elif not any(held):
+        held[-1] = 1
+    training: list[Frame] = []
+    validation: list[Frame] = []
+    for group, count in zip(groups, held, strict=True):
+        training += group[: len(group) - count]
+        validation += group[len(group) - count :]
+    return training, validation
+
+
+def evenly(frames: Sequence[Frame], most: int) -> list[Frame]:
+    """At most so many frames, spread over all of them."""
+    return [frames[i] for i in np.linspace(0, len(frames) - 1, min(most, len(frames)), dtype=int)]
+
+
+def describe(recordings: Sequence[Recording]) -> str:
+    return recordings[0].name + (f" and {len(recordings) - 1} more" if len(recordings) > 1 else "")
+
+
+class Streamed:
+    """Examples made afresh for each batch, where they would be too large to keep."""
+
+    def __init__(self, jobs: Sequence[Callable[[], Example]]) -> None:
+        self._jobs = jobs
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def take(self, indices: Integers) -> Example:
+        examples = [self._jobs[index]() for index in indices]
+        return {name: np.stack([example[name] for example in examples]) for name in examples[0]}

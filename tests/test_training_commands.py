@@ -1,0 +1,147 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from matplotlib.image import imread
+
+from arraylab.training.loop import read_weights
+from command import ARRAYLEARN, detect, refusal, run, write_recording
+from flowgraphs import noise
+
+FRAME = ("--fft-size", "256", "--slices", "8")
+
+
+def validation_losses(folder):
+    rows = [
+        row
+        for log in sorted(folder.glob("logs/*/metrics.csv"))
+        for row in csv.DictReader(log.read_text().splitlines())
+    ]
+    return [float(row["validation_loss"]) for row in rows if row["validation_loss"]]
+
+
+@pytest.mark.parametrize("name", ["fast-encoder", "fast-model", "paper-encoder", "paper-model"])
+def test_a_run_records_its_settings_losses_and_pictures(runs, name):
+    settings = json.loads((runs / name / "settings.json").read_text())
+    assert settings["recipe"]["max_steps"] == 6
+    assert settings["design"]["shape"] == {"fft_size": 256, "slices": 8}
+    assert (len(settings["training"]), len(settings["validation"])) == (4, 1)
+    assert not settings["training"].keys() & settings["validation"].keys()
+    assert len(validation_losses(runs / name)) == 2
+    assert all(
+        imread(runs / name / picture).std() > 0.05 for picture in ("loss.png", "example.png")
+    )
+    assert str(runs.parent).encode() not in (runs / name / "encoder.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("arch", ["fast", "paper"])
+def test_a_frozen_encoder_does_not_change(runs, arch):
+    before, after = (read_weights(runs / f"{arch}-{n}" / "best.ckpt") for n in ("encoder", "model"))
+    encoder = [name for name in after if name.startswith("encoder.")]
+    assert len(encoder) > 20
+    assert all(torch.equal(before[name], after[name]) for name in encoder)
+
+
+def test_the_shipped_model_fine_tunes_into_one_that_detects(runs, tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_bytes("max_steps: 2\r\nlearning-rate: 1e-5\r\nseed: 5\r\n".encode("utf-16"))
+    arguments = ("--encoder", "shipped", "--config", config, "--seed", 6, *FRAME)
+    run("finetune", runs / "data", "--out", tmp_path / "run", *arguments)
+    recipe = json.loads((tmp_path / "run" / "settings.json").read_text())["recipe"]
+    assert (recipe["max_steps"], recipe["learning_rate"], recipe["seed"]) == (2, 1e-5, 6)
+    scene, model = runs / "data" / "scene-0000.sigmf-meta", tmp_path / "run" / "model.onnx"
+    result = json.loads(run("evaluate", scene, "--model", model, "--json").stdout)
+    assert result["model"]["f1"] > 0.6
+    assert detect(scene, "--model", model, "--fft-size", 1024)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(runs, tmp_path):
+    def command(name):
+        steps = ["--max-steps", "60", "--steps-per-epoch", "10", "--batch-size", "4"]
+        return ["pretrain", runs / "data", "--out", tmp_path / name, *steps, *FRAME]
+
+    with subprocess.Popen([ARRAYLEARN, *command("killed")]) as process:
+        while not (tmp_path / "killed" / "last.ckpt").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert "resuming" in run(*command("killed")).stderr
+    run(*command("whole"))
+    killed, whole = (read_weights(tmp_path / name / "last.ckpt") for name in ("killed", "whole"))
+    assert all(torch.equal(killed[name], whole[name]) for name in whole)
+    losses = validation_losses(tmp_path / "whole")
+    assert losses[-1] < 0.8 * losses[0]
+
+    assert "already finished" in run(*command("whole")).stderr
+    assert "other settings" in refusal(*command("whole"), "--seed", 1)
+
+
+def test_two_processes_train_together_under_torchrun(runs, tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    arguments = ["pretrain", runs / "data", "--max-steps=6", "--steps-per-epoch=3", *FRAME]
+    subprocess.run([*torchrun, *address, ARRAYLEARN, *arguments, "--out", tmp_path], check=True)
+    assert (tmp_path / "encoder.onnx").exists()
+    # The same seed in one process sees only half of these batches.
+    two, one = (read_weights(folder / "last.ckpt") for folder in (tmp_path, runs / "fast-encoder"))
+    assert not any(torch.equal(two[name], one[name]) for name in two if name.endswith("weight"))
+
+
+def test_a_diverged_run_says_so_and_exports_nothing(runs, tmp_path):
+    arguments = ("--out", tmp_path, "--learning-rate", 1000, "--max-steps", 20, *FRAME)
+    assert (
+        "diverged" in run("finetune", runs / "data", *arguments, status=1).stderr.splitlines()[-1]
+    )
+    assert not list(tmp_path.glob("*.onnx"))
+
+
+def test_unusable_data_is_refused_before_training(runs, tmp_path):
+    out = ("--out", tmp_path / "run")
+    bare = write_recording(tmp_path / "bare", noise(0, 2, 5000))
+    assert "bare.sigmf-meta: no labels" in refusal("finetune", bare, *out, *FRAME)
+    assert "bare.sigmf-meta: too few frames" in refusal("pretrain", bare, *out)
+    assert "bare.sigmf-meta: has 2 antennas" in refusal("pretrain", runs / "data", bare, *out)
+    paper = ("--encoder", runs / "paper-encoder")
+    assert "paper architecture, not fast" in refusal(
+        "finetune", bare, *out, *paper, "--arch", "fast"
+    )
+    assert "made for 4 antennas" in refusal("finetune", bare, *out, *paper)
+    assert "not a run folder" in refusal("finetune", bare, *out, "--encoder", tmp_path)
+    (tmp_path / "config.yaml").write_text("max-step: 3")
+    assert "'max-step' is not" in refusal(
+        "pretrain", bare, *out, "--config", tmp_path / "config.yaml"
+    )
+    assert not (tmp_path / "run").exists()
+    assert "not a run folder" in refusal("pretrain", bare, "--out", tmp_path, *FRAME)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+def test_a_checkpoint_cannot_run_code(runs, tmp_path):
+    encoder = shutil.copytree(runs / "fast-encoder", tmp_path / "encoder")
+    torch.save({"state_dict": Trap(tmp_path / "ran")}, encoder / "best.ckpt")
+    line = refusal("finetune", runs / "data", "--encoder", encoder, "--out", tmp_path / "run")
+    assert "more than plain weights" in line
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_shipped_model_s_command_runs(tmp_path):
+    run("train-detector", "--out", tmp_path, "--frames", 8, "--max-steps", 2)
+    assert len(validation_losses(tmp_path)) == 1
+    run(
+        "detect",
+        write_recording(tmp_path / "noise", noise(0, 3, 9000)),
+        "--model",
+        tmp_path / "model.onnx",
+    )
