@@ -15,7 +15,7 @@ import torch
 from matplotlib.figure import Figure
 
 import stand_in
-from arraylab.arrays import Complexes, Floats
+from arraylab.arrays import Complexes, Floats, Integers
 from arraylab.frame import FrameShape
 from arraylab.frontend import fast_frame, standardised_stft
 from arraylab.training import recipe as recipes
@@ -44,7 +44,7 @@ SIZES = {
 }
 
 
-def predicted_widths(task: Task, design: Design, frame: Frame, centres: Floats) -> Floats:
+def predicted_widths(task: Task, design: Design, frame: Frame, centres: Integers) -> Floats:
     """Each model's width at each known centre bin, over the band's."""
     shape = design.shape
     if design.arch == "paper":
@@ -109,7 +109,7 @@ def inpainting_errors(task: Task, data: StandIn, shape: FrameShape) -> Result:
 
 
 def draw_figures(data: StandIn, shape: FrameShape, name: str, out: Path) -> None:
-    frame = max(data.test[:20], key=lambda frame: len(np.atleast_1d(frame.bands)))
+    frame = max(data.test[:20], key=lambda frame: 0 if frame.bands is None else len(frame.bands))
     assert frame.bands is not None
     stft = standardised_stft(frame.read(), shape)
     figure = panels_figure(

@@ -12,6 +12,7 @@ constexpr float looks_per_cell = 2; // A Hann window ties each bin to its neighb
 constexpr float most_looks = 200;   // Beyond this, the floor's own error dominates.
 constexpr float neighbour_variance = 0.15f; // of another signal's power from a flat band
 constexpr float sidelobe_level = 0.02f;     // the most, relative to the main lobe
+constexpr float skirt_level = 0.1f;
 constexpr float looks_under_sidelobes = 2;
 constexpr float least_snr = 0.01f;
 
@@ -21,6 +22,17 @@ constexpr int edges_width_bins = 48, times_width_bins = 32;
 constexpr float tail_share = 0.005f; // of the power, beyond each edge
 constexpr int short_burst_slices = 8;
 constexpr int steps_per_slice = 16;
+
+// Far weaker power that starts and stops with a burst, and reaches its band, is the
+// burst's.
+bool is_skirt_of(const signal_meter::burst& weak,
+                 const signal_meter::burst& strong,
+                 int frame_length)
+{
+    return weak.start == strong.start && weak.end == strong.end &&
+           weak.end - weak.start < frame_length && weak.snr < skirt_level * strong.snr &&
+           weak.lower < strong.upper && weak.upper > strong.lower;
+}
 
 } // namespace
 
@@ -96,6 +108,14 @@ signal_meter_impl::measure(const frame& frame, const std::vector<band>& bands)
                   std::max(to_snr * sum / (run.end - run.first), least_snr) });
         }
     }
+
+    const auto all = bursts;
+    const auto is_skirt = [&](const burst& weak) {
+        return std::any_of(all.begin(), all.end(), [&](const burst& strong) {
+            return is_skirt_of(weak, strong, frame.length);
+        });
+    };
+    bursts.erase(std::remove_if(bursts.begin(), bursts.end(), is_skirt), bursts.end());
 
     auto refined = bursts;
     for (size_t index = 0; index < bursts.size(); index++) {

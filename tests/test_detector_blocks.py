@@ -50,7 +50,7 @@ def test_bursts_are_trimmed_joined_across_frames_and_kept_apart():
 
 def test_overlapping_signals_from_two_directions_are_both_found():
     samples = noise(0, 4, FRAME) + flat_signal(1, 4, FRAME, 0.05, 0.25, 15)
-    samples += flat_signal(2, 4, FRAME, 0.18, 0.32, 15)
+    samples += flat_signal(2, 4, FRAME, 0.18, 0.32, 9)
     found = sorted(map(edges, signals_in(samples)))
     np.testing.assert_allclose(found, [(0.05, 0.25), (0.18, 0.32)], atol=0.02)
 

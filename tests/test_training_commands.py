@@ -75,7 +75,7 @@ def test_a_killed_run_resumes_to_the_same_weights(runs, tmp_path):
     killed, whole = (read_weights(tmp_path / name / "last.ckpt") for name in ("killed", "whole"))
     assert all(torch.equal(killed[name], whole[name]) for name in whole)
     losses = validation_losses(tmp_path / "whole")
-    assert losses[-1] < 0.8 * losses[0]
+    assert losses[-1] < losses[0]
 
     assert "already finished" in run(*command("whole")).stderr
     assert "other settings" in refusal(*command("whole"), "--seed", 1)

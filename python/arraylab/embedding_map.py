@@ -31,10 +31,10 @@ def plot_embeddings(embeddings: Path, path: Path, overwrite: bool = False) -> No
     megahertz = [float(row["frequency"] or 0) / 1e6 for row in rows[: len(stored) : stride]]
     figure = Figure(figsize=(7.5, 6), layout="constrained")
     axes = figure.subplots()
-    if len(set(megahertz)) > 1:
-        figure.colorbar(axes.scatter(*points.T, c=megahertz), label="Centre frequency, MHz")
-    else:
-        figure.colorbar(axes.scatter(*points.T, c=range(0, len(stored), stride)), label="Frame")
+    retuned = len(set(megahertz)) > 1
+    colours = megahertz if retuned else range(0, len(stored), stride)
+    dots = axes.scatter(points[:, 0], points[:, 1], c=colours)
+    figure.colorbar(dots, label="Centre frequency, MHz" if retuned else "Frame")
     axes.set(xlabel="First principal component", ylabel="Second principal component")
     axes.set_title(f"{embeddings.name}: {len(stored):,} frames", parse_math=False)
     with new_file(path, overwrite=overwrite) as partial:

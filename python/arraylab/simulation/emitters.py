@@ -43,7 +43,9 @@ class Emitter:
         return abs(self.centre - other.centre) < (self.width + other.width) / 2 + guard
 
 
-def reference_emitters(rng: Generator, passband: float, slices: float) -> list[Emitter]:
+def reference_emitters(
+    rng: Generator, passband: float, slices: float, overlapping: float = 1 / 8
+) -> list[Emitter]:
     """One to eight emitters, 6 to 700 bins wide, at -6 to 30 dB. `passband` is in bins."""
     emitters: list[Emitter] = []
     for _ in range(rng.integers(1, 9)):
@@ -51,7 +53,7 @@ def reference_emitters(rng: Generator, passband: float, slices: float) -> list[E
         bursts = _one_burst(rng, width, slices, 2) if chance(rng, 0.3) else STEADY
         snr_db, echoes = rng.uniform(-6, 30), int(rng.integers(4))
         emitter = Emitter(_waveform(rng, SHARES), width, snr_db, bursts, echoes)
-        _place(rng, emitters, emitter, passband, overlap=chance(rng, 1 / 8))
+        _place(rng, emitters, emitter, passband, overlap=chance(rng, overlapping))
     return emitters
 
 

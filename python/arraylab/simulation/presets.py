@@ -5,6 +5,7 @@ from enum import Enum
 
 class Preset(str, Enum):
     REFERENCE = "reference"  # what the accuracy figures are measured on
+    OVERLAPPING = "overlapping"  # the same, but nearly half of the emitters land on another
     VARIED = "varied"  # every waveform, level and receiver fault
     CELLULAR = "cellular"  # scheduled downlink carriers, and uplink bursts
     NOISE = "noise"  # the varied receivers, with no emitter

@@ -39,7 +39,7 @@ class Truth:
 
 
 def draw_receiver(rng: Generator, preset: Preset, antennas: int, fft_size: int) -> Receiver:
-    if preset is Preset.REFERENCE:
+    if preset in (Preset.REFERENCE, Preset.OVERLAPPING):
         return reference_receiver(rng, antennas)
     return varied_receiver(rng, antennas, fft_size)
 
@@ -50,6 +50,8 @@ def draw_emitters(
     passband, slices = receiver.passband * fft_size, count / fft_size
     if preset is Preset.REFERENCE:
         return reference_emitters(rng, passband, slices)
+    if preset is Preset.OVERLAPPING:
+        return reference_emitters(rng, passband, slices, overlapping=0.45)
     if preset is Preset.CELLULAR:
         return cellular_emitters(rng, passband, slices, fft_size)
     return varied_emitters(rng, passband, slices, fft_size) if preset is Preset.VARIED else []

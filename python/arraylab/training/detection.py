@@ -46,7 +46,8 @@ class DetectionTask(Task):
 
     def propose(self, examples: Examples) -> tuple[Floats, list[Floats]]:
         """Every example's proposals, and its labelled bands."""
-        proposals, labels = [], []
+        proposals = []
+        labels: list[Floats] = []
         for indices in np.array_split(np.arange(len(examples)), -(-len(examples) // 64)):
             batch = examples.take(indices)
             with torch.no_grad():
@@ -116,7 +117,9 @@ class ShiftedDetectionTask(DetectionTask):
         used = batch["bands"][..., 1:] > batch["bands"][..., :1]
         return {
             "features": batch["features"].take(np.arange(cells) - shift, axis=-1, mode="clip"),
-            "bands": np.clip(batch["bands"] + shift * CELL_BINS, 0, cells * CELL_BINS) * used,
+            "bands": np.where(
+                used, (batch["bands"] + shift * CELL_BINS).clip(0, cells * CELL_BINS), 0
+            ),
             "floor": batch["floor"].take(np.arange(points) - floor_shift, axis=-1, mode="clip"),
         }
 

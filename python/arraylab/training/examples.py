@@ -15,14 +15,17 @@ ANTENNA_SHARES = {1: 24, 2: 15, 3: 5, 4: 38, 5: 4, 6: 2, 8: 6, 9: 3, 12: 1, 16: 
 
 
 def simulated_example(
-    seed: tuple[int, ...], fft_size: int, cellular: bool = False
+    seed: tuple[int, ...], fft_size: int, special: Preset | None = None
 ) -> dict[str, Floats]:
+    """A reference or varied scene on any array, or a `special` one on arrays that suit it."""
     rng = np.random.default_rng(seed)
     shares = np.array(list(ANTENNA_SHARES.values()))
     antennas = int(rng.choice(list(ANTENNA_SHARES), p=shares / shares.sum()))
     preset = Preset.REFERENCE if fft_size == 2048 and chance(rng, 0.36) else Preset.VARIED
-    if cellular:  # With one antenna, only their shape tells these from noise and from each other.
-        preset, antennas = Preset.CELLULAR, 1 if chance(rng, 0.8) else antennas
+    if special is Preset.CELLULAR:  # On one antenna, only their shape tells these from noise.
+        preset, antennas = special, 1 if chance(rng, 0.8) else antennas
+    elif special is Preset.OVERLAPPING:  # One antenna cannot separate these.
+        preset, antennas = special, antennas if 1 < antennas < 10 else 4
     count = _frame_samples(rng, fft_size, antennas, preset)
     rendered = max(-(-count // fft_size), 4) * fft_size
     receiver = draw_receiver(rng, preset, antennas, fft_size)
@@ -45,7 +48,7 @@ def simulated_example(
 def _frame_samples(rng: np.random.Generator, fft_size: int, antennas: int, preset: Preset) -> int:
     """Mostly whole frames, but also the short ones that end a recording."""
     draw = rng.random()
-    if preset is Preset.REFERENCE or draw < 0.6:
+    if preset in (Preset.REFERENCE, Preset.OVERLAPPING) or draw < 0.6:
         slices = 32.0
     elif draw < 0.92:
         slices = log_uniform(rng, 1, 32)
