@@ -11,7 +11,7 @@ CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt --constraint .venv/numpy.txt \
 	--config-settings build-dir=build
 
-.PHONY: demo test lint train install grc clean
+.PHONY: demo test lint train install grc apps clean
 
 demo: install
 	$(BIN)/arraylearn demo
@@ -28,9 +28,20 @@ lint: .venv/installed-test
 install: .venv/installed
 train: .venv/installed-train
 
+# GRC and its compiler must run in .venv to import the blocks, and be told where they are.
+GRC_ENVIRONMENT := GRC_BLOCKS_PATH=$(CURDIR)/.venv/share/gnuradio/grc/blocks $(CURDIR)/$(BIN)/python
+FLOWGRAPH ?= examples/live_detection.grc
+
 grc: install
-	GRC_BLOCKS_PATH=$(CURDIR)/.venv/share/gnuradio/grc/blocks \
-		$(BIN)/python "$$(command -v gnuradio-companion)" examples/detect_recording.grc
+	@sh scripts/install-packages.sh gir1.2-gtk-3.0
+	$(GRC_ENVIRONMENT) "$$(command -v gnuradio-companion)" $(FLOWGRAPH)
+
+apps: $(patsubst apps/%.grc,$(BIN)/%,$(wildcard apps/*.grc))
+
+$(BIN)/%: apps/%.grc .venv/installed
+	$(GRC_ENVIRONMENT) "$$(command -v grcc)" --output build/apps $<
+	{ echo '#!$(CURDIR)/$(BIN)/python'; tail -n +2 build/apps/$*.py; } > $@
+	chmod +x $@
 
 clean:
 	rm -rf .venv build

@@ -60,11 +60,11 @@ asserts:
 - ${ 0 <= threshold <= 1 }
 
 inputs:
-- label: features
+# A hidden port keeps its number, so only the last ports may be hidden.
+- label: frames
   domain: stream
   dtype: float
-  vlen: ${ 12 * fft_size }
-  hide: ${ front_end == 'multichannel_stft' }
+  vlen: ${ (2 * num_antennas * slices if front_end == 'multichannel_stft' else 12) * fft_size }
 - label: spectrogram
   domain: stream
   dtype: float
@@ -75,11 +75,6 @@ inputs:
   dtype: complex
   vlen: ${ slices * fft_size }
   hide: ${ front_end == 'multichannel_stft' }
-- label: frames
-  domain: stream
-  dtype: float
-  vlen: ${ 2 * num_antennas * slices * fft_size }
-  hide: ${ front_end != 'multichannel_stft' }
 - domain: message
   id: centres
   optional: true

@@ -25,6 +25,13 @@ parameters:
   label: Centre Frequency
   dtype: real
   default: 0
+- id: when_busy
+  label: When Busy
+  dtype: enum
+  default: "'auto'"
+  options: ["'auto'", "'skip'", "'wait'"]
+  option_labels: [Skip a radio's frames, Always skip frames, Never skip frames]
+  hide: part
 
 asserts:
 - ${ 1 <= num_antennas <= 16 }
@@ -54,6 +61,7 @@ templates:
         sample_rate=${sample_rate},
         frequency=${frequency},
     )
+    self.${id}.set_when_busy(${when_busy})
 
 documentation: |-
   The input tensor of arXiv 2307.03327, one item a frame: float [2 x Antennas, Slices, FFT Size]. Slices have a Hann window, DC is in the middle, each antenna's real plane comes before its imaginary one, and each frame has zero mean and unit variance.
@@ -61,5 +69,7 @@ documentation: |-
   A frame is Slices back-to-back FFTs. A retune, a gap or the end of the stream cuts one short, and a frame that holds a NaN or an infinity is dropped and counted.
 
   Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag on the first input says otherwise; 0 means unknown. Each item is tagged frame_start and frame_length, and rx_freq, rx_rate and rx_time where they are known.
+
+  When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 
 file_format: 1

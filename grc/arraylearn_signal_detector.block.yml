@@ -44,6 +44,13 @@ parameters:
   options: [CPUExecutionProvider, CUDAExecutionProvider]
   option_labels: [CPU, CUDA]
   hide: part
+- id: when_busy
+  label: When Busy
+  dtype: enum
+  default: "'auto'"
+  options: ["'auto'", "'skip'", "'wait'"]
+  option_labels: [Skip a radio's frames, Always skip frames, Never skip frames]
+  hide: part
 
 asserts:
 - ${ 1 <= num_antennas <= 16 }
@@ -78,10 +85,13 @@ templates:
         slices=${slices},
         threshold=${threshold},
         provider=${provider},
+        when_busy=${when_busy},
     )
+  callbacks:
+  - set_model(${model})
 
 documentation: |-
-  Finds every signal that reaches 1 to 16 coherent antennas. It needs no calibration or geometry, and works at any input level. Inside are Spatial Covariance and Bandwidth Regression, set up from the model.
+  Finds every signal that reaches 1 to 16 coherent antennas. It needs no calibration or geometry, and works at any input level. Inside are Spatial Covariance and Bandwidth Regression, set up from the model, which can be replaced while it runs.
 
   Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag says otherwise.
 
@@ -89,5 +99,7 @@ documentation: |-
 
   detections: every frame judged alone, at once. Use this for a live display.
   signals: each signal once, joined across frames, when it is over.
+
+  When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 
 file_format: 1

@@ -37,6 +37,13 @@ parameters:
     - "['features']"
     - "['covariance']"
     - "['features', 'spectrogram', 'samples', 'covariance']"
+- id: when_busy
+  label: When Busy
+  dtype: enum
+  default: "'auto'"
+  options: ["'auto'", "'skip'", "'wait'"]
+  option_labels: [Skip a radio's frames, Always skip frames, Never skip frames]
+  hide: part
 
 asserts:
 - ${ 1 <= num_antennas <= 16 }
@@ -51,11 +58,11 @@ inputs:
   multiplicity: ${ num_antennas }
 
 outputs:
-- label: features
+# A hidden port keeps its number, so only the last ports may be hidden.
+- label: frames
   domain: stream
   dtype: float
-  vlen: ${ 12 * fft_size }
-  hide: ${ outputs == 'covariance' }
+  vlen: ${ (num_antennas * num_antennas if outputs == 'covariance' else 12) * fft_size }
 - label: spectrogram
   domain: stream
   dtype: float
@@ -70,7 +77,7 @@ outputs:
   domain: stream
   dtype: float
   vlen: ${ num_antennas * num_antennas * fft_size }
-  hide: ${ outputs in ('detector', 'features') }
+  hide: ${ outputs != 'all' }
 
 templates:
   imports: from gnuradio import arraylearn
@@ -83,15 +90,19 @@ templates:
         frequency=${frequency},
         outputs=${outputs.names},
     )
+    self.${id}.set_when_busy(${when_busy})
 
 documentation: |-
   Window, FFT and per-bin covariance in one pass, one item a frame.
 
+  frames: the fast model's features, or the covariance if Outputs is Covariance.
   covariance: float [Antennas, Antennas, FFT Size], the mean of x_i conj(x_j) over the slices. For i <= j, [i, j] is its real part and [j, i] its imaginary part.
-  features, spectrogram, samples: connect these to the ports of the same names on Bandwidth Regression.
+  frames, spectrogram, samples: connect these to the ports of the same names on Bandwidth Regression. A fast encoder takes frames alone.
 
   A frame is Slices back-to-back FFTs. A retune, a gap or the end of the stream cuts one short, and a frame that holds a NaN or an infinity is dropped and counted.
 
   Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag on the first input says otherwise; 0 means unknown. Each item is tagged frame_start and frame_length, and rx_freq, rx_rate and rx_time where they are known.
+
+  When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 
 file_format: 1

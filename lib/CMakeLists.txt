@@ -1,13 +1,18 @@
 list(APPEND arraylearn_sources
     activity.cc
+    channel_aligner_impl.cc
     channel_masker_impl.cc
     covariance_estimator.cc
     feature_extractor.cc
     framing_block.cc
+    interleaver.cc
     multichannel_stft_impl.cc
+    port_timeline.cc
+    sample_writer_impl.cc
     signal_meter_impl.cc
     slice_fft.cc
     spatial_covariance_impl.cc
+    tag_values.cc
     tuning.cc
 )
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "framing_block.h"
+#include "buffers.h"
 #include "tag_keys.h"
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer_reader.h>
 #include <numeric>
 #include <utility>
 
@@ -41,15 +40,42 @@ io_signature::sptr framing_block::antenna_ports(const frame_shape& shape)
     return io_signature::make(shape.antennas, shape.antennas, sizeof(gr_complex));
 }
 
+void framing_block::set_when_busy(const std::string& policy)
+{
+    if (policy != "auto" && policy != "wait" && policy != "skip") {
+        throw std::invalid_argument("when_busy must be auto, wait or skip, not '" +
+                                    policy + "'");
+    }
+    d_when_busy = policy == "auto"   ? when_busy::automatic
+                  : policy == "wait" ? when_busy::wait
+                                     : when_busy::skip;
+}
+
+bool framing_block::start()
+{
+    d_tuning.forget_time();
+    d_interrupted = d_earlier_samples > 0;
+    return true;
+}
+
+// The scheduler counts from zero after unlock(), but frame_start goes on. The samples
+// left in the buffer count, as they do in a recording of the same stream.
+bool framing_block::stop()
+{
+    d_earlier_samples += nitems_read(0) + state_of_input(*this, 0).unread;
+    if (d_skipped > 0) {
+        d_logger->info("{} frames skipped to keep up", frames_skipped());
+    }
+    return true;
+}
+
 // A whole frame, or what is left of the first input to have ended.
 int framing_block::samples_to_wait_for()
 {
     int wanted = d_shape.samples();
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
-        const auto input = detail()->input(antenna);
-        const gr::thread::scoped_lock lock(*input->mutex());
-        if (input->done()) {
-            wanted = std::min(wanted, input->items_available());
+        if (const auto input = state_of_input(*this, antenna); input.ended) {
+            wanted = std::min(wanted, input.unread);
         }
     }
     return std::max(wanted, 1);
@@ -77,6 +103,14 @@ int framing_block::general_work(int noutput_items,
         if (length == 0) {
             break;
         }
+        if (must_skip(used, produced)) {
+            if (d_skipped++ == 0) {
+                d_logger->warn("cannot keep up with the radio; skipping whole frames");
+            }
+            d_interrupted = true;
+            used += length;
+            continue;
+        }
         for (size_t antenna = 0; antenna < d_in.size(); antenna++) {
             d_in[antenna] = static_cast<const gr_complex*>(input_items[antenna]) + used;
         }
@@ -93,7 +127,27 @@ int framing_block::general_work(int noutput_items,
         used += length;
     }
     consume_each(used);
+    report_progress(*this);
     return produced;
+}
+
+bool framing_block::must_skip(int used, int produced)
+{
+    const when_busy policy = d_when_busy;
+    if (policy == when_busy::wait || (policy == when_busy::automatic && !d_from_radio)) {
+        return false;
+    }
+    // One slot always stays free, because a block with a full output is not called.
+    for (size_t port = 0; port < d_out.size(); port++) {
+        if (room_in_output(*this, port) - produced <= 1) {
+            return true;
+        }
+    }
+    // This block itself is too slow if the source is about to run out of room.
+    const auto input = state_of_input(*this, 0);
+    const int waiting = input.unread - used;
+    return waiting >= 2 * d_shape.samples() &&
+           waiting > input.capacity - input.capacity / 8;
 }
 
 // Applies the tags on the frame's first sample, and ends it at the next retune or gap.
@@ -108,12 +162,13 @@ int framing_block::next_frame_length(uint64_t start, int available, bool ends_he
         return a.offset < b.offset;
     });
     for (const auto& tag : d_tags) {
+        d_from_radio |= tag.key == keys().radio;
         if (tag.offset == start) {
             d_interrupted |= start > 0 && d_tuning.interrupts(tag);
             d_tuning.apply(tag);
         } else if (d_tuning.interrupts(tag)) {
             return tag.offset - start;
-        } else if (tag.key == keys().time && !d_tuning.time_tag(start)) {
+        } else if (tag.key == keys().time && !d_tuning.time_at(start)) {
             d_tuning.apply(tag); // The stream's first time need not be on a frame's edge.
         }
     }
@@ -127,7 +182,7 @@ void framing_block::tag_frame(uint64_t item, uint64_t start, int length)
             add_item_tag(port, nitems_written(port) + item, key, value);
         }
     };
-    add(keys().frame_start, pmt::from_uint64(start));
+    add(keys().frame_start, pmt::from_uint64(d_earlier_samples + start));
     add(keys().frame_length, pmt::from_long(length));
     if (d_tuning.frequency() != 0) {
         add(keys().frequency, pmt::from_double(d_tuning.frequency()));
@@ -135,8 +190,8 @@ void framing_block::tag_frame(uint64_t item, uint64_t start, int length)
     if (d_tuning.rate() > 0) {
         add(keys().rate, pmt::from_double(d_tuning.rate()));
     }
-    if (const auto time = d_tuning.time_tag(start)) {
-        add(keys().time, *time);
+    if (const auto time = d_tuning.time_at(start); time && time->seconds >= 0) {
+        add(keys().time, time->tag_value());
     }
     if (std::exchange(d_interrupted, false)) {
         add(keys().discontinuity, pmt::PMT_T);

@@ -13,7 +13,11 @@ class framing_block : virtual public front_end
 {
 public:
     uint64_t frames_dropped() const override { return d_dropped; }
+    uint64_t frames_skipped() const override { return d_skipped; }
+    void set_when_busy(const std::string& policy) override;
 
+    bool start() override;
+    bool stop() override;
     void forecast(int noutput_items, gr_vector_int& ninput_items_required) override;
     int general_work(int noutput_items,
                      gr_vector_int& ninput_items,
@@ -34,13 +38,18 @@ protected:
     const frame_shape d_shape;
 
 private:
+    enum class when_busy { automatic, wait, skip };
+
     int samples_to_wait_for();
+    bool must_skip(int used, int produced);
     int next_frame_length(uint64_t start, int available, bool ends_here);
     void tag_frame(uint64_t item, uint64_t start, int length);
 
     tuning d_tuning;
-    bool d_interrupted = false;
-    std::atomic<uint64_t> d_dropped = 0;
+    bool d_interrupted = false, d_from_radio = false;
+    uint64_t d_earlier_samples = 0; // from before the flowgraph was last started
+    std::atomic<when_busy> d_when_busy = when_busy::automatic;
+    std::atomic<uint64_t> d_dropped = 0, d_skipped = 0;
     antenna_pointers d_in;
     gr_vector_void_star d_out;
     std::vector<tag_t> d_tags;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "tag_values.h"
 #include <gnuradio/tags.h>
-#include <optional>
 
 namespace gr::arraylearn {
 
@@ -18,23 +18,27 @@ public:
     //! Other blocks' tags, and malformed ones, are ignored.
     void apply(const tag_t& tag);
 
+    //! For a flowgraph that starts again, when its buffers are empty and count from zero.
+    void forget_time() { d_clock.reset(); }
+
     double rate() const { return d_rate; }
     double frequency() const { return d_frequency; }
-
-    //! The `rx_time` value for a sample, if the time is known.
-    std::optional<pmt::pmt_t> time_tag(uint64_t sample) const;
-
-private:
-    struct instant {
-        uint64_t sample, seconds;
-        double fraction;
-    };
-
-    static std::optional<instant> parse_time(const tag_t& tag);
     std::optional<instant> time_at(uint64_t sample) const;
 
+private:
+    struct clock_reading {
+        uint64_t sample;
+        instant time;
+    };
+
+    std::optional<instant> new_time(const tag_t& tag) const;
+    void set_clock(uint64_t sample, const std::optional<instant>& time);
+
     double d_rate, d_frequency;
-    std::optional<instant> d_clock;
+    std::optional<clock_reading> d_clock;
 };
+
+//! Throws unless both are finite and the rate is not negative. Zero means unknown.
+void check_tuning(double sample_rate, double frequency);
 
 } // namespace gr::arraylearn

@@ -1,19 +1,35 @@
 """GNU Radio blocks for learning on antenna arrays."""
 
-from .arraylearn_python import channel_masker, multichannel_stft, spatial_covariance
+from .array_embedder import array_embedder
+from .arraylearn_python import (
+    channel_aligner,
+    channel_masker,
+    multichannel_stft,
+    spatial_covariance,
+)
 from .bandwidth_regression import bandwidth_regression
+from .detection_sink import detection_sink
 from .embedding_sink import embedding_sink
 from .model_runner import model_runner
+from .radio_source import radio_source, sidekiq_source, simulated_source
 from .recording_source import recording_source
+from .sigmf_sink import sigmf_sink
 from .signal_detector import signal_detector
 
 __all__ = [
+    "array_embedder",
     "bandwidth_regression",
+    "channel_aligner",
     "channel_masker",
+    "detection_sink",
     "embedding_sink",
     "model_runner",
     "multichannel_stft",
+    "radio_source",
     "recording_source",
+    "sidekiq_source",
+    "sigmf_sink",
     "signal_detector",
+    "simulated_source",
     "spatial_covariance",
 ]

@@ -17,6 +17,7 @@ from arraylab.signals import Signal, Tracker
 from .arraylearn_python import items_left, signal_meter
 from .frame_analysis import FastAnalysis, PaperAnalysis
 from .guarded_block import Items
+from .message_sink import deliver_last_messages
 from .model_block import model_block
 from .tags import Frame, read_frames
 
@@ -126,10 +127,12 @@ class bandwidth_regression(model_block):
         return count
 
     def stop(self) -> bool:
+        self._held = 0  # The buffers are empty when the flowgraph starts again.
         try:
             self._report(SIGNALS, self._tracker.flush())
         except Exception as error:
             self.fail(error)
+        deliver_last_messages()
         return True
 
     def _analysis_for(self, model: Model) -> FastAnalysis | PaperAnalysis:

@@ -6,6 +6,9 @@ from typing import Any
 from gnuradio import gr
 from numpy.typing import NDArray
 
+from . import lifetimes
+from .arraylearn_python import use_count
+
 WORK_DONE = -1
 
 Items = list[NDArray[Any]]  # one array a port
@@ -19,8 +22,14 @@ class guarded_block(gr.basic_block):
     """
 
     def __init__(self, in_sig: Sequence[Any], out_sig: Sequence[Any]) -> None:
+        lifetimes.release_unused()
         super().__init__(type(self).__name__, in_sig, out_sig)
         self.error: Exception | None = None
+        self._own_references = use_count(self.gateway)
+
+    def to_basic_block(self) -> Any:
+        lifetimes.hold(self, self.gateway, self._own_references)
+        return super().to_basic_block()
 
     def handle_general_work(self, *arguments: Any) -> int:
         try:

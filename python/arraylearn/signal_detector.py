@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from gnuradio import gr
-
 from arraylab.detector import Detector
 from arraylab.frame import check_antennas
 from arraylab.model import CPU
 
 from .arraylearn_python import spatial_covariance
 from .bandwidth_regression import DETECTIONS, INPUTS, SIGNALS, bandwidth_regression
+from .hier_block import hier_block
 
 
-class signal_detector(gr.hier_block2):
+class signal_detector(hier_block):
     """`spatial_covariance` and `bandwidth_regression`, set up from the model.
 
     `sample_rate` and `frequency` hold until the stream's tags say otherwise.
@@ -28,15 +27,12 @@ class signal_detector(gr.hier_block2):
         slices: int = 0,
         threshold: float = 0,
         provider: str = CPU,
+        when_busy: str = "auto",
     ) -> None:
         check_antennas(num_antennas)
         detector = Detector(model, fft_size, slices, threshold, provider)
         detector.model.require_antennas(num_antennas)
-        super().__init__(
-            "signal_detector",
-            gr.io_signature(num_antennas, num_antennas, gr.sizeof_gr_complex),
-            gr.io_signature(0, 0, 0),
-        )
+        super().__init__("signal_detector", num_antennas, 0)
         shape = detector.shape
         self.front_end = spatial_covariance(
             num_antennas, shape.fft_size, shape.slices, sample_rate, frequency, list(INPUTS)
@@ -44,10 +40,23 @@ class signal_detector(gr.hier_block2):
         self.regression = bandwidth_regression(
             detector.model, fft_size, slices, threshold, num_antennas=num_antennas
         )
-        for antenna in range(num_antennas):
-            self.connect((self, antenna), (self.front_end, antenna))
-        for port in range(len(INPUTS)):
-            self.connect((self.front_end, port), (self.regression, port))
+        self.set_when_busy(when_busy)
+        self.connect_ports(num_antennas, self, self.front_end)
+        self.connect_ports(len(INPUTS), self.front_end, self.regression)
         for name in (DETECTIONS, SIGNALS):
-            self.message_port_register_hier_out(name)
-            self.msg_connect(self.regression, name, self, name)
+            self.expose_output(self.regression, name)
+
+    @property
+    def error(self) -> Exception | None:
+        return self.regression.error
+
+    def set_model(self, path: str | Path) -> None:
+        """Replaces the model while it runs. One that does not fit is refused."""
+        self.regression.set_model(path)
+
+    def set_when_busy(self, policy: str) -> None:
+        """`wait` for the model, `skip` frames, or `auto`: skip only those of a live radio."""
+        self.front_end.set_when_busy(policy)
+
+    def frames_skipped(self) -> int:
+        return self.front_end.frames_skipped()

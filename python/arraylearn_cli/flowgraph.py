@@ -1,4 +1,4 @@
-"""Runs a flowgraph over a recording, with a progress bar, until it ends or Ctrl-C."""
+"""Runs a flowgraph, with a progress bar, until it ends or Ctrl-C."""
 
 import signal
 from collections.abc import Callable
@@ -11,18 +11,24 @@ from arraylearn_cli.console import progress_bar
 POLL_SECONDS = 0.05
 
 
-def run_to_end(flowgraph: gr.top_block, samples_done: Callable[[], int], total: int) -> bool:
-    """Returns false if the user stopped it."""
+def run_to_end(
+    flowgraph: gr.top_block,
+    samples_done: Callable[[], int],
+    total: int,
+    description: str = "Detecting",
+    live: bool = False,
+) -> bool:
+    """Returns false if the user stopped it. A live source is stopped at `total`."""
     interrupted = Event()
     usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
         flowgraph.start()
         waiter = Thread(target=flowgraph.wait)
         waiter.start()
-        with progress_bar("Detecting", total) as advance:
+        with progress_bar(description, total) as advance:
             shown = 0
             while waiter.is_alive():
-                if interrupted.is_set():
+                if interrupted.is_set() or (live and shown >= total):
                     flowgraph.stop()
                 waiter.join(POLL_SECONDS)
                 done = samples_done()

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from arraylab.frame import MAX_ANTENNAS
+from arraylab.offsets import channel_offsets
 from arraylab.recording import Capture, ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
@@ -24,10 +26,12 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
     for text in recording.notes:
         note(text)
     rate, captures = recording.sample_rate, recording.captures
+    offsets = channel_offsets(recording) if 1 < recording.num_channels <= MAX_ANTENNAS else None
     if as_json:
         names = ("name", "kind", "datatype", "num_channels", "num_samples", "sample_rate")
         summary = {name: getattr(recording, name) for name in names}
         summary["captures"] = [asdict(capture) for capture in captures]
+        summary["channel_offsets"] = offsets
         print(json.dumps(summary | {"annotations": len(recording.annotations)}))
         return
     duration = f" ({recording.num_samples / rate:.6g} s)" if rate else ""
@@ -37,8 +41,10 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
         ("Description", recording.global_fields.get("core:description")),
         ("Hardware", recording.global_fields.get("core:hw")),
         ("Channels", recording.num_channels),
+        ("Offsets", offsets and _describe_offsets(offsets)),
         ("Sample rate", f"{rate / 1e6:.10g} MS/s" if rate else "unknown; pass --rate HZ"),
         ("Length", f"{plural(recording.num_samples, 'sample')} a channel{duration}"),
+        ("Clipped", recording.global_fields.get("arraylearn:clipped_samples")),
         ("Annotations", len(recording.annotations)),
         ("Captures", len(captures)),
         *(("", _describe(capture)) for capture in captures[:MOST_CAPTURES_LISTED]),
@@ -48,6 +54,16 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
     for label, value in lines:
         if value is not None:
             print(f"{label:13}{printable(str(value))}")
+
+
+def _describe_offsets(offsets: list[int | None]) -> str:
+    listed = f"[{', '.join('?' if offset is None else str(offset) for offset in offsets)}]"
+    remarks = []
+    if any(offsets):
+        remarks.append("samples early: out of step, which a Channel Aligner can mend")
+    if None in offsets:
+        remarks.append("? shares no wide signal with the first channel")
+    return f"{listed} ({'; '.join(remarks) or 'in step'})"
 
 
 def _describe(capture: Capture) -> str:

@@ -14,7 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli import demo, detect, embed, evaluate, info, simulate, train
+from arraylearn_cli import demo, detect, embed, evaluate, info, record, simulate, train
 from arraylearn_cli.console import INTERRUPTED, note
 
 app = click.Group(
@@ -27,6 +27,7 @@ app = click.Group(
         embed.embed,
         evaluate.evaluate,
         info.info,
+        record.record,
         simulate.simulate,
         train.finetune,
         train.pretrain,

@@ -1,8 +1,10 @@
 install(FILES
     api.h
+    channel_aligner.h
     channel_masker.h
     front_end.h
     multichannel_stft.h
+    sample_writer.h
     signal_meter.h
     spatial_covariance.h
     DESTINATION include/gnuradio/arraylearn

@@ -1,6 +1,8 @@
 list(APPEND arraylearn_python_files
+    channel_aligner_python.cc
     channel_masker_python.cc
     front_ends_python.cc
+    sample_writer_python.cc
     scheduler_python.cc
     signal_meter_python.cc
     python_bindings.cc

@@ -14,7 +14,15 @@ void bind_front_ends(py::module& m)
         m, "front_end", "Cuts one stream an antenna into tagged frames.")
         .def("frames_dropped",
              &front_end::frames_dropped,
-             "How many frames were left out because they held a NaN or an infinity.");
+             "How many frames were left out because they held a NaN or an infinity.")
+        .def(
+            "set_when_busy",
+            &front_end::set_when_busy,
+            "policy"_a,
+            "'wait' for the readers, 'skip' frames, or 'auto': skip only a live radio's.")
+        .def("frames_skipped",
+             &front_end::frames_skipped,
+             "How many frames were left out to keep up.");
 
     py::class_<multichannel_stft, front_end, multichannel_stft::sptr>(
         m,

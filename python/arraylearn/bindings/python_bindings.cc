@@ -8,6 +8,8 @@ namespace py = pybind11;
 void bind_front_ends(py::module& m);
 void bind_channel_masker(py::module& m);
 void bind_signal_meter(py::module& m);
+void bind_channel_aligner(py::module& m);
+void bind_sample_writer(py::module& m);
 void bind_scheduler(py::module& m);
 // ) END BINDING_FUNCTION_PROTOTYPES
 
@@ -19,6 +21,8 @@ PYBIND11_MODULE(arraylearn_python, m)
     bind_front_ends(m);
     bind_channel_masker(m);
     bind_signal_meter(m);
+    bind_channel_aligner(m);
+    bind_sample_writer(m);
     bind_scheduler(m);
     // ) END BINDING_FUNCTION_CALLS
 }

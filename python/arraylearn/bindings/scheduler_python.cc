@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <gnuradio/block.h>
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer_reader.h>
+#include "buffers.h"
 #include <pybind11/pybind11.h>
 
 namespace py = pybind11;
@@ -12,9 +10,13 @@ void bind_scheduler(py::module& m)
     m.def(
         "items_left",
         [](gr::block& block) {
-            const auto input = block.detail()->input(0);
-            const gr::thread::scoped_lock lock(*input->mutex());
-            return input->done() ? input->items_available() : -1;
+            const auto input = gr::arraylearn::state_of_input(block, 0);
+            return input.ended ? input.unread : -1;
         },
         "How many unread items the block's first input holds, or -1 until it has ended.");
+
+    m.def(
+        "use_count",
+        [](gr::basic_block& block) { return block.weak_from_this().use_count(); },
+        "How many references C++ and its bindings hold to the block.");
 }

@@ -1,0 +1,71 @@
+"""Detects live from the simulator for a long time: losses, memory and latency.
+
+.venv/bin/python benchmarks/soak.py --seconds 600 --rate 5e6
+"""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pmt
+from gnuradio import arraylearn, blocks, gr
+from gnuradio.arraylearn.message_sink import message_sink
+from gnuradio.arraylearn.messages import read_signal
+
+from arraylab.frame import FrameShape
+from arraylab.signals import Signal
+
+CHANNELS = 4
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--rate", type=float, default=5e6)
+    arguments = parser.parse_args()
+    frame = FrameShape().samples
+
+    # When each frame's last message arrived. It is filled now, so that it is not a leak.
+    arrivals = np.full(round((arguments.seconds + 60) * arguments.rate / frame), np.nan)
+
+    def receive(signal: Signal) -> None:
+        arrivals[signal.sample_start // frame] = time.time()
+
+    top, source = gr.top_block(), arraylearn.simulated_source(CHANNELS, arguments.rate)
+    detector = arraylearn.signal_detector(CHANNELS)
+    for port in range(CHANNELS):
+        top.connect((source, port), (detector, port))
+    top.msg_connect(detector, "detections", message_sink("in", read_signal, receive), "in")
+    clock = blocks.tag_debug(gr.sizeof_gr_complex, "", "rx_time")
+    clock.set_display(False)
+    clock.set_save_all(True)
+    top.connect(source, clock)
+
+    top.start()
+    memory = []
+    for _ in range(10):
+        time.sleep(arguments.seconds / 10)
+        memory.append(resident_megabytes())
+    top.stop()
+    top.wait()
+
+    frames = detector.regression.samples_done // frame
+    began = sum(pmt.to_python(clock.current_tags()[0].value))
+    taken = began + np.arange(1, frames + 1) * frame / arguments.rate
+    latency = 1e3 * (arrivals[:frames] - taken)
+    print(f"{frames:,} frames at 4 x {arguments.rate / 1e6:g} MS/s")
+    print(f"Gaps {source.gaps()}, frames skipped {detector.frames_skipped()}")
+    print(f"Frames with no message: {np.isnan(latency).sum()}")
+    print("Resident MB, at each tenth:", *(f"{size:.1f}" for size in memory))
+    print("Last sample to last message, ms (median, 99%, 99.9%, most):", end=" ")
+    print(*(f"{each:.1f}" for each in np.nanpercentile(latency, [50, 99, 99.9, 100])))
+
+
+if __name__ == "__main__":
+    main()

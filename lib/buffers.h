@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/block.h>
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer.h>
+#include <gnuradio/buffer_reader.h>
+
+// What the scheduler knows about a running block's buffers, and does not pass to work().
+namespace gr::arraylearn {
+
+struct input_state {
+    int unread, capacity;
+    bool ended;
+};
+
+inline input_state state_of_input(const gr::block& block, int port)
+{
+    const auto input = block.detail()->input(port);
+    const gr::thread::scoped_lock lock(*input->mutex());
+    return { input->items_available(),
+             input->max_possible_items_available(),
+             input->done() };
+}
+
+inline int room_in_output(const gr::block& block, int port)
+{
+    const auto output = block.detail()->output(port);
+    const gr::thread::scoped_lock lock(*output->mutex());
+    return output->space_available();
+}
+
+/*!
+ * \brief Call from work() after consuming input without giving any output.
+ *
+ * Otherwise the scheduler waits for each reader of the outputs to leave its own work(),
+ * which a slow model may not do for seconds, and the radio overruns meanwhile.
+ */
+inline void report_progress(const gr::block& block) { block.detail()->d_produce_or = 1; }
+
+} // namespace gr::arraylearn

@@ -1,0 +1,434 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "channel_aligner_impl.h"
+#include "buffers.h"
+#include "frame_shape.h"
+#include "tag_keys.h"
+#include "tuning.h"
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace gr::arraylearn {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int input_buffer_samples = 1 << 18;
+constexpr int output_buffer_samples = 1 << 19;
+constexpr int largest_batch = input_buffer_samples / 4;
+constexpr double batch_seconds = 0.001;
+constexpr auto longest_batching = 100ms;
+constexpr int largest_offset = 1 << 20;
+constexpr uint64_t largest_skew = 1 << 22;
+constexpr auto longest_stall = 1s;
+constexpr auto warning_interval = 1s;
+
+io_signature::sptr ports(int count)
+{
+    return io_signature::make(count, count, sizeof(gr_complex));
+}
+
+} // namespace
+
+channel_aligner::sptr channel_aligner::make(int num_channels,
+                                            double sample_rate,
+                                            double frequency,
+                                            const std::vector<int>& offsets,
+                                            double settle_time,
+                                            const std::string& radio)
+{
+    check_tuning(sample_rate, frequency);
+    if (num_channels < 1 || num_channels > max_antennas) {
+        throw std::invalid_argument("num_channels must be 1 to 16");
+    }
+    const auto too_far = [](long offset) { return std::abs(offset) > largest_offset; };
+    if ((!offsets.empty() && std::size_t(num_channels) != offsets.size()) ||
+        std::any_of(offsets.begin(), offsets.end(), too_far)) {
+        throw std::invalid_argument(
+            "offsets must be empty, or hold one for each channel of at most 1048576");
+    }
+    if (!(settle_time >= 0 && settle_time <= 60)) {
+        throw std::invalid_argument("settle_time must be 0 to 60 seconds");
+    }
+    return gnuradio::make_block_sptr<channel_aligner_impl>(
+        sample_rate,
+        frequency,
+        offsets.empty() ? std::vector<int>(num_channels) : offsets,
+        settle_time,
+        radio);
+}
+
+channel_aligner_impl::channel_aligner_impl(double sample_rate,
+                                           double frequency,
+                                           const std::vector<int>& offsets,
+                                           double settle_time,
+                                           const std::string& radio)
+    : gr::block("channel_aligner", ports(offsets.size()), ports(offsets.size())),
+      d_offsets(offsets),
+      d_settle_time(settle_time),
+      d_radio(radio),
+      d_request{ { sample_rate, frequency, std::nullopt } },
+      d_settings(d_request.values)
+{
+    set_tag_propagation_policy(TPP_DONT);
+    // Here the ratio only sizes the upstream buffers; the default ones hold eight
+    // packets.
+    set_relative_rate(1, input_buffer_samples / 2);
+    for (size_t port = 0; port < offsets.size(); port++) {
+        set_min_output_buffer(port, output_buffer_samples);
+    }
+}
+
+void channel_aligner_impl::begin_retune()
+{
+    const std::lock_guard lock(d_request_mutex);
+    d_request.retuning = true;
+}
+
+void channel_aligner_impl::end_retune(double sample_rate, double frequency)
+{
+    check_tuning(sample_rate, frequency);
+    const std::lock_guard lock(d_request_mutex);
+    d_request.values.rate = sample_rate;
+    d_request.values.frequency = frequency;
+    d_request.retuning = false;
+    d_request.retuned = true;
+}
+
+void channel_aligner_impl::set_gain(std::optional<double> gain)
+{
+    const std::lock_guard lock(d_request_mutex);
+    d_request.values.gain = gain;
+}
+
+// This also follows unlock(), which empties the buffers and restarts the radio.
+bool channel_aligner_impl::start()
+{
+    d_epochs.clear();
+    d_channels.clear();
+    for (const int offset : d_offsets) {
+        d_channels.push_back({ port_timeline(offset, d_settle_time, d_epochs), {} });
+    }
+    d_starved_port = 0;
+    d_last_progress = steady_clock::now();
+    d_unmatched = 0;
+    d_host_epoch.reset();
+    if (d_next) {
+        d_next->tick.reset();
+    }
+    return true;
+}
+
+// Waits for the input that ran dry, unless there is something to do without it.
+void channel_aligner_impl::forecast(int noutput_items, gr_vector_int& required)
+{
+    std::fill(required.begin(), required.end(), 0);
+    if (!d_starved_port) {
+        return;
+    }
+    // Taking packets one by one would wake every reader for each of them.
+    int batch = std::clamp(d_settings.rate * batch_seconds, 1.0, double(largest_batch));
+    // The scheduler halves its request down to one before it sleeps, so look only then.
+    for (size_t port = 0; noutput_items == 1 && port < d_channels.size(); port++) {
+        const auto input = state_of_input(*this, port);
+        if (holds_up_source(port, input.unread, input.capacity) ||
+            (input.ended && d_channels[port].timeline.undecided())) {
+            return;
+        }
+        if (input.ended || steady_clock::now() - d_last_progress > longest_batching) {
+            batch = 1;
+        }
+    }
+    const int port = *d_starved_port;
+    required[port] = d_channels[port].samples.received() - nitems_read(port) + batch;
+}
+
+int channel_aligner_impl::general_work(int noutput_items,
+                                       gr_vector_int& ninput_items,
+                                       gr_vector_const_void_star& input_items,
+                                       gr_vector_void_star& output_items)
+{
+    follow_request();
+    for (size_t port = 0; port < d_channels.size(); port++) {
+        receive(port, input_items[port], ninput_items[port]);
+    }
+    int produced = 0;
+    while (const int count = std::min<uint64_t>(align(), noutput_items - produced)) {
+        mark_changes(produced);
+        deliver(produced, count, output_items);
+        produced += count;
+    }
+    if (d_unmatched > largest_skew && may_warn()) {
+        d_logger->warn("the channels' timestamps are too far apart; {} samples discarded",
+                       d_unmatched);
+    }
+    for (size_t port = 0; port < d_channels.size(); port++) {
+        release(port);
+    }
+    report_progress(*this);
+    return produced;
+}
+
+// The scheduler counted the input before this looks. So unless a retune has begun by now,
+// every sample counted is from before it.
+void channel_aligner_impl::follow_request()
+{
+    const std::lock_guard lock(d_request_mutex);
+    d_settings = d_request.values;
+    const bool retuned = std::exchange(d_request.retuned, false);
+    if (!retuned && !d_request.retuning) {
+        return;
+    }
+    d_gap_is_retune = true;
+    const uint64_t settling = retuned ? std::llround(d_settle_time * d_settings.rate) : 0;
+    for (size_t port = 0; port < d_channels.size(); port++) {
+        const uint64_t arrived = nitems_read(port) + state_of_input(*this, port).unread;
+        d_channels[port].timeline.move_to(arrived + settling);
+    }
+}
+
+void channel_aligner_impl::receive(int port, const void* buffer, int count)
+{
+    auto& [timeline, samples, usable] = d_channels[port];
+    samples.lend(buffer, nitems_read(port), count);
+    const auto input = state_of_input(*this, port);
+    gather_tags(port, timeline.unread_tags(), samples.received());
+    timeline.read(d_tags,
+                  samples.received(),
+                  input.ended && input.unread == count,
+                  d_settings.rate);
+}
+
+// Copying every packet's tag, as get_tags_in_range() would, takes longer than judging it.
+// Of timestamps that follow from one another, only the last is needed, and the first two:
+// the very first may be a repeat, which the second then ends.
+void channel_aligner_impl::gather_tags(int port, uint64_t first, uint64_t last)
+{
+    d_tags.clear();
+    const auto buffer = detail()->input(port)->buffer();
+    const gr::thread::scoped_lock lock(*buffer->mutex());
+    const auto end = buffer->get_tags_upper_bound(last);
+    std::optional<uint64_t> lead; // of the timestamps over the offsets
+    int followers = 0;
+    const tag_t* passed_over = nullptr;
+    for (auto entry = buffer->get_tags_lower_bound(first); entry != end; ++entry) {
+        const tag_t& tag = entry->second;
+        const auto earlier_lead = std::exchange(lead, std::nullopt);
+        if (is_counter(tag)) {
+            lead = pmt::to_uint64(tag.value) - tag.offset;
+        }
+        followers = lead && lead == earlier_lead ? followers + 1 : 0;
+        if (followers > 1) {
+            passed_over = &tag;
+            continue;
+        }
+        if (passed_over) {
+            d_tags.push_back(*std::exchange(passed_over, nullptr));
+        }
+        d_tags.push_back(tag);
+    }
+    if (passed_over) {
+        d_tags.push_back(*passed_over);
+    }
+}
+
+// Moves every channel to the next tick that all have. Returns how many follow in all.
+uint64_t channel_aligner_impl::align()
+{
+    while (true) {
+        d_starved_port.reset();
+        uint64_t shared = std::numeric_limits<uint64_t>::max();
+        int64_t latest = std::numeric_limits<int64_t>::min();
+        for (size_t port = 0; port < d_channels.size(); port++) {
+            auto& [timeline, samples, usable] = d_channels[port];
+            usable = timeline.seek_usable();
+            if (usable == 0) {
+                d_starved_port = port;
+            }
+            shared = std::min(shared, usable);
+            latest = std::max(latest, timeline.tick());
+        }
+        if (d_starved_port) {
+            return 0;
+        }
+        if (!agree_on_clock()) {
+            continue;
+        }
+        uint64_t discarded = 0;
+        for (auto& [timeline, samples, usable] : d_channels) {
+            const uint64_t behind = std::min(uint64_t(latest) - timeline.tick(), usable);
+            timeline.move_to(timeline.position() + behind);
+            discarded = std::max(discarded, behind);
+        }
+        if (discarded == 0) {
+            return shared;
+        }
+        d_unmatched += discarded;
+    }
+}
+
+// When a clock is set or a rate changes, what is left from before has no partner.
+bool channel_aligner_impl::agree_on_clock()
+{
+    const auto changed = [](const channel& each) {
+        return each.timeline.clock_changed();
+    };
+    const size_t count = std::count_if(d_channels.begin(), d_channels.end(), changed);
+    if (count == 0) {
+        return true;
+    }
+    // If the others never follow, it was one channel's bad timestamp.
+    if (count < d_channels.size() && d_unmatched <= largest_skew) {
+        uint64_t discarded = 0;
+        for (auto& [timeline, samples, usable] : d_channels) {
+            if (!timeline.clock_changed()) {
+                timeline.move_to(timeline.position() + usable);
+                discarded = std::max(discarded, usable);
+            }
+        }
+        d_unmatched += discarded;
+        return false;
+    }
+    for (auto& each : d_channels) {
+        each.timeline.accept_clock();
+    }
+    d_host_epoch.reset();
+    if (d_next) {
+        d_next->tick.reset();
+    }
+    return true;
+}
+
+void channel_aligner_impl::mark_changes(int item)
+{
+    const auto& timeline = d_channels[0].timeline;
+    const int64_t tick = timeline.tick();
+    const settings now{ timeline.current().rate.value_or(d_settings.rate),
+                        timeline.current().frequency.value_or(d_settings.frequency),
+                        d_settings.gain };
+    if (d_next && now.rate != d_next->values.rate) {
+        d_host_epoch.reset();
+        d_next->tick.reset();
+    }
+    const bool is_gap = d_next && d_next->tick != tick;
+    const bool is_retune = std::exchange(d_gap_is_retune, false) ||
+                           (d_next && now.frequency != d_next->values.frequency);
+    if (d_next && !is_gap && !is_retune && now.gain == d_next->values.gain) {
+        return;
+    }
+
+    const auto add = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
+        for (size_t port = 0; port < d_channels.size(); port++) {
+            add_item_tag(port, nitems_written(port) + item, key, value);
+        }
+    };
+    const auto time = time_of(tick, now.rate);
+    if (is_gap) {
+        int64_t lost = 0;
+        if (d_next->tick) {
+            lost = tick - *d_next->tick;
+        } else if (time && d_next->time) {
+            lost = std::max<int64_t>(time->samples_since(*d_next->time, now.rate), 0);
+        }
+        add(keys().gap, pmt::from_uint64(lost));
+        d_gaps++;
+        d_lost += lost;
+        if (d_next->tick && !is_retune && may_warn()) {
+            d_logger->warn("{} samples lost; gaps so far: {}", lost, gaps());
+        }
+    }
+    if (now.rate > 0) {
+        add(keys().rate, pmt::from_double(now.rate));
+    } else if (!d_next) {
+        d_logger->warn("the sample rate is unknown, so rx_time tags cannot be followed");
+    }
+    if (now.frequency != 0) {
+        add(keys().frequency, pmt::from_double(now.frequency));
+    }
+    if (time && time->seconds >= 0) {
+        add(keys().time, time->tag_value());
+    }
+    if (now.gain) {
+        add(keys().gain, pmt::from_double(*now.gain));
+    }
+    if (!d_radio.empty()) {
+        add(keys().radio, pmt::intern(d_radio));
+    }
+    d_next = { now, tick, time };
+}
+
+std::optional<instant> channel_aligner_impl::time_of(int64_t tick, double rate)
+{
+    const auto& [timeline, samples, usable] = d_channels[0];
+    auto epoch = timeline.current().epoch;
+    if (rate <= 0) {
+        return std::nullopt;
+    }
+    if (!d_radio.empty() && !(epoch && epoch->after(tick, rate).is_utc())) {
+        if (!d_host_epoch) { // The newest sample was taken just now.
+            const int64_t newest = tick + (samples.received() - timeline.position());
+            d_host_epoch = instant::now().after(-newest, rate);
+        }
+        epoch = d_host_epoch;
+    }
+    return epoch ? std::optional(epoch->after(tick, rate)) : std::nullopt;
+}
+
+void channel_aligner_impl::deliver(int item,
+                                   int count,
+                                   const gr_vector_void_star& outputs)
+{
+    const int64_t next_tick = d_channels[0].timeline.tick() + count;
+    d_next->tick = next_tick;
+    d_next->time = time_of(next_tick, d_next->values.rate);
+    for (size_t port = 0; port < d_channels.size(); port++) {
+        auto& [timeline, samples, usable] = d_channels[port];
+        const uint64_t from = timeline.position();
+        samples.copy(from, count, static_cast<gr_complex*>(outputs[port]) + item);
+        while (auto tag = timeline.pop_foreign_tag(count)) {
+            tag->offset = nitems_written(port) + item + (tag->offset - from);
+            add_item_tag(port, *tag);
+        }
+        timeline.move_to(from + count);
+    }
+    d_unmatched = 0;
+    d_last_progress = steady_clock::now();
+}
+
+void channel_aligner_impl::release(int port)
+{
+    auto& [timeline, samples, usable] = d_channels[port];
+    const uint64_t first_needed =
+        std::clamp(timeline.position(), nitems_read(port), samples.received());
+    const bool in_the_way = holds_up_source(
+        port, samples.received() - first_needed, state_of_input(*this, port).capacity);
+    if (in_the_way && samples.backlog() >= largest_skew) {
+        if (may_warn()) {
+            d_logger->warn("input {} is too far behind input {}; samples discarded",
+                           *d_starved_port,
+                           port);
+        }
+        timeline.move_to(samples.received());
+    }
+    consume(port, samples.release(timeline.position(), in_the_way));
+}
+
+// With a full backlog, samples are given up only once waiting has proved useless.
+bool channel_aligner_impl::holds_up_source(int port, int unread, int capacity) const
+{
+    return d_starved_port && unread > capacity / 2 &&
+           (d_channels[port].samples.backlog() < largest_skew ||
+            steady_clock::now() - d_last_progress > longest_stall);
+}
+
+bool channel_aligner_impl::may_warn()
+{
+    const auto now = steady_clock::now();
+    if (now - d_last_warning < warning_interval) {
+        return false;
+    }
+    d_last_warning = now;
+    return true;
+}
+
+} // namespace gr::arraylearn

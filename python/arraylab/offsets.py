@@ -1,0 +1,60 @@
+"""Measures how far the channels of an array are out of step, from what they all hear."""
+
+import numpy as np
+
+from arraylab.arrays import Complexes
+from arraylab.recording import Recording
+
+BANDS = 256
+MOST_SAMPLES = 1 << 17
+FEWEST_SAMPLES = 32 * BANDS
+LEAST_PEAK_OVER_NOISE = 6
+LEAST_COHERENCE = 0.4
+FEWEST_SLOPES = 4
+SKEW = 0.9  # samples; filters and cables delay channels that are in step by up to this
+
+
+def channel_offsets(recording: Recording) -> list[int | None]:
+    """How many samples early each channel is against the first; None if it cannot be told.
+
+    It reads the start of the longest capture, and finds offsets from two samples up to half of
+    what it reads.
+    """
+    capture = max(recording.captures, key=lambda capture: capture.sample_count)
+    count = min(capture.sample_count, MOST_SAMPLES) // BANDS * BANDS
+    if count < FEWEST_SAMPLES:
+        return [0, *[None] * (recording.num_channels - 1)]
+    first, *others = map(_whitened, recording.read(capture.sample_start, count))
+    return [0, *(_offset(first * other.conj()) for other in others)]
+
+
+def _whitened(samples: Complexes) -> Complexes:
+    """A flattened spectrum, so that a carrier, which fits any offset, counts for little."""
+    samples = np.nan_to_num(samples, posinf=0, neginf=0).astype(np.complex128)
+    # Without a taper, a strong carrier's leakage would cohere in every band.
+    taper = np.minimum(np.hanning(len(samples)) * 10, 1)
+    bands = np.fft.fft((samples - samples.mean()) * taper, 2 * len(samples)).reshape(BANDS, -1)
+    level = np.sqrt(np.mean(np.abs(bands) ** 2, axis=1, keepdims=True))
+    return (bands / np.where(level > 0, level, 1)).ravel()
+
+
+def _offset(cross_spectrum: Complexes) -> int | None:
+    size = len(cross_spectrum)
+    lags = np.arange(-size // 4, size // 4)
+    correlation = np.abs(np.fft.ifft(cross_spectrum))[lags]
+    if not correlation.max() > LEAST_PEAK_OVER_NOISE * np.median(correlation):
+        return None
+    # Each emitter reaches the antennas with phases of its own, which pulls the peak aside.
+    # The slope of the phase within each emitter's band is free of that.
+    peak = lags[correlation.argmax()]
+    turned = cross_spectrum * np.exp(2j * np.pi * peak * np.fft.fftfreq(size))
+    bands = turned.reshape(BANDS, -1).mean(axis=1)
+    steps = bands * np.roll(bands, 1).conj()
+    delays = peak - np.angle(steps[np.abs(steps) > LEAST_COHERENCE**2]) * BANDS / (2 * np.pi)
+    if len(delays) < FEWEST_SLOPES:
+        return None
+    low, middle, high = np.percentile(delays, [25, 50, 75])
+    doubt = 3 * (high - low) / np.sqrt(len(delays))  # about three standard errors
+    if abs(middle) <= SKEW + doubt:
+        return 0
+    return int(peak) if abs(peak - middle) <= doubt else round(middle)

@@ -1,0 +1,66 @@
+"""The live view, as a block."""
+
+import numpy as np
+
+from arraylab.errors import InputError
+from arraylab.frame import FrameShape
+
+from ..arraylearn_python import spatial_covariance
+from ..guarded_block import Items, guarded_block
+from ..hier_block import hier_block
+from ..message_sink import message_sink
+from ..messages import read_signal
+from ..tags import read_frames
+from .history import History
+from .widget import SignalWidget
+
+DETECTIONS = "detections"
+
+
+class signal_view(hier_block):
+    """A spectrum, a waterfall and a table, with the signals from `detections` on them.
+
+    The input is one antenna. Add `widget` to a layout. `history` is the waterfall's length,
+    in seconds.
+    """
+
+    def __init__(
+        self,
+        sample_rate: float = 0,
+        frequency: float = 0,
+        fft_size: int = FrameShape.fft_size,
+        slices: int = FrameShape.slices,
+        history: float = 10,
+    ) -> None:
+        shape = FrameShape(fft_size, slices)
+        if not history > 0:
+            raise InputError(f"the history must be above 0 seconds, not {history}")
+        super().__init__("signal_view", 1, 0)
+        self.history = History(shape, history)
+        self.widget = SignalWidget(self.history)
+        # One antenna's covariance is its spectrum. Skipping shields a radio from a slow screen.
+        spectrum = spatial_covariance(1, fft_size, slices, sample_rate, frequency)
+        spectrum.set_when_busy("skip")
+        spectrum.set_log_level("error")
+        self.connect(self, spectrum, spectrum_sink(self.history))
+        signals = message_sink(DETECTIONS, read_signal, self.history.add_signal)
+        self.expose_input(signals, DETECTIONS)
+
+
+class spectrum_sink(guarded_block):
+    def __init__(self, history: History) -> None:
+        super().__init__([(np.float32, (history.shape.fft_size,))], [])
+        self._history = history
+
+    def general_work(self, input_items: Items, output_items: Items) -> int:
+        spectra, first = input_items[0], self.nitems_read(0)
+        tags = self.get_tags_in_range(0, first, first + len(spectra))
+        for frame, power in zip(read_frames(tags, first, len(spectra)), spectra, strict=True):
+            if not frame.rate:
+                raise InputError("the sample rate is unknown; set it, or tag the stream rx_rate")
+            self._history.add_spectrum(frame, power)
+        self.consume_each(len(spectra))
+        return 0
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1]

@@ -1,0 +1,1 @@
+"""The radios that `radio_source` can drive. Each imports its driver only when opened."""

@@ -1,0 +1,91 @@
+"""Records an array as SigMF."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from arraylab.errors import InputError
+from arraylab.frame import check_antennas
+from arraylab.recording import limits
+from arraylab.recording.metadata import Fields
+
+from .arraylearn_python import sample_writer
+from .hier_block import hier_block
+from .message_sink import message_sink
+from .messages import read_signal
+from .sigmf_files import SigmfFiles
+
+DATATYPES = ("ci16_le", "cf32_le")
+ANNOTATIONS = "annotations"
+
+
+class sigmf_sink(hier_block):
+    """Writes one interleaved pair, with a capture for each retune, gap and change of gain.
+
+    `sample_rate` and `frequency` hold until the first input's tags say otherwise. A new rate
+    starts a new pair, `path`-2 and so on. The flowgraph ends after `max_samples`, unless that
+    is 0, and when a write fails; see `error`. `positions` are each antenna's (x, y, z), in
+    metres. Signals sent to the `annotations` port are written as labels.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        num_channels: int = 4,
+        datatype: str = "ci16_le",
+        sample_rate: float = 0,
+        frequency: float = 0,
+        max_samples: int = 0,
+        positions: Sequence[Sequence[float]] = (),
+        description: str = "",
+        overwrite: bool = False,
+    ) -> None:
+        check_antennas(num_channels)
+        if datatype not in DATATYPES:
+            raise InputError(f"the datatype must be {' or '.join(DATATYPES)}, not {datatype!r}")
+        if not Path(path).name:
+            raise InputError("the recording needs a file name")
+        fields: Fields = {
+            "core:datatype": datatype,
+            "core:num_channels": num_channels,
+            "core:recorder": "gr-arraylearn",
+            "core:extensions": [{"name": "arraylearn", "version": "1.0.0", "optional": True}],
+            "spatial:num_elements": num_channels,
+            "spatial:channel_index": 0,
+        }
+        if description:
+            fields["core:description"] = description
+        files = SigmfFiles(Path(path), fields, _geometry(positions, num_channels), overwrite)
+        super().__init__("sigmf_sink", num_channels, 0)
+        self._files = files
+        self._writer = sample_writer(
+            num_channels,
+            datatype,
+            limits.number(sample_rate, "the sample rate", 0),
+            limits.number(frequency, "the frequency"),
+            limits.whole_number(max_samples, "the number of samples"),
+            files.begin_capture,
+            files.stop,
+        )
+        self.connect_ports(num_channels, self, self._writer)
+        labels = message_sink(ANNOTATIONS, read_signal, files.annotate, files.save_annotations)
+        self.expose_input(labels, ANNOTATIONS)
+
+    @property
+    def error(self) -> Exception | None:
+        return self._files.error
+
+    def paths(self) -> list[Path]:
+        """The metadata files written so far."""
+        return self._files.paths
+
+    def samples_written(self) -> int:
+        return self._writer.samples_written()
+
+
+def _geometry(positions: Sequence[Sequence[float]], num_channels: int) -> Fields:
+    if len(positions) == 0:
+        return {}
+    if len(positions) != num_channels or any(len(point) != 3 for point in positions):
+        raise InputError(f"the positions must be (x, y, z) for each of {num_channels} antennas")
+    points = [[limits.number(float(x), "a position") for x in point] for point in positions]
+    return {"spatial:element_geometry": [{"point": point} for point in points]}

@@ -1,0 +1,149 @@
+"""`arraylearn record`"""
+
+import math
+import shutil
+from pathlib import Path
+
+import click
+
+from arraylab.errors import InputError
+from arraylab.frame import MAX_ANTENNAS
+from arraylab.recording import limits, open_recording
+from arraylab.recording.datatypes import parse_datatype
+from arraylab.recording.growing import check_new_pair
+from arraylearn_cli import options
+from arraylearn_cli.console import INTERRUPTED, note, plural, printable
+
+PAPER_TUNINGS = "375e6:2573e6:115"
+MOST_TUNINGS = 10_000
+
+
+@click.command(context_settings={"show_default": True})
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", required=True, help="Gets a recording a tuning."
+)
+@click.option(
+    "--radio", type=click.Choice(["sidekiq", "uhd", "soapy", "simulator"]), default="sidekiq"
+)
+@click.option(
+    "--device",
+    default="",
+    help="A Sidekiq's card, UHD's or Soapy's arguments, or the simulator's seed.",
+)
+@click.option(
+    "--frequencies",
+    "--frequency",
+    metavar="HZ,...",
+    default=PAPER_TUNINGS,
+    help="Centres. FIRST:LAST:COUNT spaces them evenly, and @SECONDS gives one its own dwell.",
+)
+@click.option("--dwell", metavar="SECONDS", default=0.1, help="Recorded at each centre.")
+@click.option("--settle", metavar="SECONDS", default=0.02, help="Discarded after each tuning.")
+@click.option("--num-channels", type=click.IntRange(1, MAX_ANTENNAS), metavar="N", default=4)
+@click.option("--rate", metavar="HZ", default=50e6, help="Sample rate.")
+@click.option("--bandwidth", metavar="HZ", default=0.0, help="0 follows the rate.")
+@click.option("--gain", metavar="DB", default=15.0)
+@click.option("--format", "datatype", type=click.Choice(["ci16_le", "cf32_le"]), default="ci16_le")
+@click.option("--positions", metavar="'X,Y,Z ...'", default="", help="Each antenna's, in metres.")
+@options.overwrite
+def record(
+    out: Path,
+    radio: str,
+    device: str,
+    frequencies: str,
+    dwell: float,
+    settle: float,
+    num_channels: int,
+    rate: float,
+    bandwidth: float,
+    gain: float,
+    datatype: str,
+    positions: str,
+    overwrite: bool,
+) -> None:
+    """Record an array at a list of frequencies. The defaults are the array paper's."""
+    limits.sample_rate(rate, "--rate")
+    tunings = [
+        (out / f"{index:04d}-{frequency / 1e6:.10g}MHz.sigmf-meta", frequency, seconds)
+        for index, (frequency, seconds) in enumerate(_schedule(frequencies, dwell))
+    ]
+    places = [_numbers(point, ",", "--positions") for point in positions.split()]
+    for path, _, _ in tunings:
+        check_new_pair(path, overwrite)
+    row_bytes = num_channels * parse_datatype(datatype, "--format").sample_bytes
+    _check_room(out, sum(seconds for _, _, seconds in tunings) * rate * row_bytes)
+
+    from gnuradio import arraylearn, gr
+
+    from arraylearn_cli.flowgraph import run_to_end
+
+    source = arraylearn.radio_source(
+        radio, device, num_channels, rate, tunings[0][1], bandwidth, gain, settle
+    )
+    source.settle()
+    note(f"recording from: {source.description}")
+    flowgraph = gr.top_block("record")
+    # The stream stops between tunings, so no sample of one can reach the next one's file.
+    for path, frequency, seconds in tunings:
+        source.set_frequency(frequency)
+        count = math.ceil(round(seconds * rate, 3))
+        sink = arraylearn.sigmf_sink(
+            path, num_channels, datatype, max_samples=count, positions=places, overwrite=overwrite
+        )
+        for channel in range(num_channels):
+            flowgraph.connect((source, channel), (sink, channel))
+        finished = run_to_end(flowgraph, sink.samples_written, count, "Recording", live=True)
+        flowgraph.disconnect_all()
+        if sink.error:
+            raise sink.error
+        for written in sink.paths():
+            _report(written)
+        if not finished:
+            note("stopped; what was recorded is kept")
+            raise SystemExit(INTERRUPTED)
+        if sink.samples_written() < count:
+            raise InputError(f"{source.description}: stopped sending samples")
+
+
+def _schedule(text: str, dwell: float) -> list[tuple[float, float]]:
+    """Each tuning's frequency and seconds."""
+    tunings: list[tuple[float, float]] = []
+    for item in text.split(","):
+        span, _, own_dwell = item.partition("@")
+        seconds = _numbers(own_dwell, "@", "--frequencies")[-1] if own_dwell else dwell
+        match _numbers(span, ":", "--frequencies"):
+            case [frequency]:
+                centres = [frequency]
+            case [first, last, count] if count.is_integer() and 2 <= count <= MOST_TUNINGS:
+                centres = [first + (last - first) * n / (count - 1) for n in range(int(count))]
+            case _:
+                raise InputError(
+                    "--frequencies takes HZ or FIRST:LAST:COUNT, with a count of 2 to "
+                    f"{MOST_TUNINGS:,}, not {item!r}"
+                )
+        limits.number(seconds, "the dwell", 1e-6, 1e6)
+        tunings += [(round(limits.number(hz, "a frequency", 1)), seconds) for hz in centres]
+    return tunings
+
+
+def _numbers(text: str, separator: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(separator)]
+    except ValueError:
+        raise InputError(f"{option} takes numbers such as 915e6 or 0.25, not {text!r}") from None
+
+
+def _check_room(out: Path, needed: float) -> None:
+    free = shutil.disk_usage(next(f for f in (out, *out.absolute().parents) if f.exists())).free
+    if needed > free:
+        raise InputError(f"{out}: needs {needed / 1e9:,.2f} GB, and {free / 1e9:,.2f} GB is free")
+
+
+def _report(path: Path) -> None:
+    recording = open_recording(path)
+    facts = [plural(recording.num_samples, "sample")]
+    if gaps := [capture.lost_before for capture in recording.captures[1:]]:
+        facts.append(f"{sum(gaps):,} lost in {plural(len(gaps), 'gap')}")
+    if clipped := sum(recording.global_fields.get("arraylearn:clipped_samples", ())):
+        facts.append(f"{clipped:,} clipped; lower --gain")
+    print(f"{printable(str(path))}: {', '.join(facts)}", flush=True)

@@ -1,0 +1,315 @@
+"""Compiles every flowgraph with grcc and runs it, and checks the blocks' definitions."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx.parser
+import pytest
+import sigmf
+from gnuradio import gr
+from gnuradio.grc.core.platform import Platform
+
+from arraylab.frame import FrameShape
+from arraylab.model_card import BANDWIDTH, COVARIANCE, EMBED, INPAINT, STFT, ModelCard
+from arraylab.simulation.airwaves import Airwaves
+from arraylearn_cli.demo import NBIOT
+from command import write_recording
+from flowgraphs import flat_signal, noise
+from radios import python_command, wait_until
+
+ROOT = Path(__file__).parents[1]
+FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("apps/*.grc")])
+SIMULATOR = ("--radio", "simulator", "--rate", "5e6")
+FRAMES = "float[N,8,32,2048]"
+MEAN = "y = ReduceMean <axes=[{}], keepdims=0> (x)"
+MODELS = {  # Simple enough to know their outputs, and with the real models' inputs.
+    "fast": (EMBED, COVARIANCE, "float[N,48,512]", "float[N,48]", MEAN.format(2)),
+    "paper": (EMBED, STFT, FRAMES, "float[N,8]", MEAN.format("2,3")),
+    "copier": (INPAINT, STFT, FRAMES, FRAMES, "y = Identity (x)"),
+    "widths": (
+        BANDWIDTH,
+        STFT,
+        FRAMES,
+        "float[N,2048]",
+        "m = ReduceMean <axes=[1,2], keepdims=0> (x) w = Constant <value = float {0.01}> () "
+        "y = Clip (m, w, w)",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compiled")
+    command = [sys.executable, shutil.which("grcc"), "--output", folder, *FLOWGRAPHS]
+    environment = os.environ | {"GRC_BLOCKS_PATH": str(ROOT / "grc"), "HOME": str(folder)}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    for name, (task, front_end, given, made, body) in MODELS.items():
+        text = f'<ir_version: 8, opset_import: ["": 17]> g ({given} x) => ({made} y) {{ {body} }}'
+        model = onnx.parser.parse_model(text)
+        card = ModelCard(task, front_end, 4, FrameShape(), False)
+        onnx.helper.set_model_props(model, card.to_metadata())
+        onnx.save(model, folder / f"{name}.onnx")
+    return folder
+
+
+def run(script, *arguments, cwd, status=0):
+    command = [sys.executable, script, *map(str, arguments)]
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def run_off_screen(script, until, report, **parameters):
+    """Shows a Qt flowgraph, `top`, until each condition in turn holds. Returns `report`."""
+    code = f"""
+import json, time
+sys.path.append({str(script.parent)!r})
+from {script.stem} import {script.stem} as flowgraph
+from gnuradio import blocks
+from PyQt5 import Qt
+application = Qt.QApplication([])
+top = flowgraph(**{parameters!r})
+probes = [blocks.probe_signal_vf(2048) for _ in range(2 * hasattr(top, "compare"))]
+for port, probe in enumerate(probes):
+    top.connect((top.compare, port), probe)
+top.start()
+top.show()
+for condition in {until!r}:
+    while not eval(condition):
+        application.processEvents()
+        time.sleep(0.01)
+top.stop()
+top.wait()
+print(json.dumps({report}))
+"""
+    environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(script.parent)}
+    result = subprocess.run(
+        python_command(code), env=environment, capture_output=True, text=True, timeout=60
+    )
+    assert result.returncode == 0, result.stderr
+    assert "Traceback" not in result.stderr
+    return json.loads(result.stdout)
+
+
+TABLE = """[
+    [float(top.view.widget.table.item(row, column).text()) for column in range(4)]
+    for row in range(top.view.widget.table.rowCount())
+]"""
+
+
+def clear_signals(frequency):
+    """The simulator's strong, steady signals, as (centre, width) in MHz."""
+    samples, truths = Airwaves(4, 0).hear(frequency, 5e6)
+    found = [
+        (frequency / 1e6 + 2.5 * (truth.lower + truth.upper), 5 * (truth.upper - truth.lower))
+        for truth in truths
+        if truth.snr_db > 12
+        and truth.sample_count == samples.shape[1]
+        and max(-truth.lower, truth.upper) < 0.38
+    ]
+    assert found
+    return found
+
+
+def test_every_flowgraph_compiles(compiled):
+    assert {path.stem for path in compiled.glob("*.py")} >= {path.stem for path in FLOWGRAPHS}
+
+
+def test_live_detection_draws_and_lists_the_signals_after_a_retune(compiled):
+    widget = "top.view.widget"
+    until = [
+        f"{widget}.table.rowCount()",
+        "top.set_frequency(916e6) or True",
+        f"abs(sum({widget}.spectrum.viewRange()[0]) / 2 - 916) < 0.01",
+        "top.view.history.picture().edges.any(axis=1).sum() > 8",
+        f"{widget}.refresh() or True",
+    ]
+    report = f"[{TABLE}, {widget}.bands.opts['x0'], {widget}.outlines.getData()[0].tolist()]"
+    table, bands, outlines = run_off_screen(compiled / "live_detection.py", until, report)
+    for centre, width in clear_signals(916e6):
+        assert any(
+            abs(row[0] - centre) < width / 4 and abs(row[1] / 1e3 - width) < width / 3
+            for row in table
+        )
+        for edges in (bands, outlines):
+            assert np.abs(np.array(edges) - (centre - width / 2)).min() < width / 4
+
+
+def test_an_example_switches_to_a_sidekiq(compiled):
+    report = "[top.source.description, top.view.history.picture().sample_rate]"
+    until = ["top.view.history.picture()"]
+    found = run_off_screen(compiled / "live_detection.py", until, report, radio="sidekiq")
+    assert found == ["Epiq Sidekiq, card 0", 50e6]
+
+
+def test_bandwidth_regression_lists_a_width_at_each_centre(compiled):
+    until = ["top.view.widget.table.rowCount() == 3", "top.plot.nitems_read(0)"]
+    model = str(compiled / "widths.onnx")
+    table = run_off_screen(compiled / "bandwidth_regression.py", until, TABLE, model=model)
+    assert [row[:2] for row in table] == [[913.644, 50], [914.965, 50], [915.156, 50]]
+
+
+def test_a_model_that_restores_nothing_has_an_error_as_large_as_the_antenna(compiled):
+    until, report = ["all(any(p.level()) for p in probes)"], "[p.level() for p in probes]"
+    model = str(compiled / "copier.onnx")
+    true, error = run_off_screen(compiled / "inpainting.py", until, report, model=model)
+    assert np.ptp(true) > 20
+    assert np.corrcoef(true, error)[0, 1] > 0.95
+    assert np.median(np.subtract(true, error)) == pytest.approx(0, abs=0.3)
+
+
+def test_file_sinks_record_each_antenna(compiled, tmp_path):
+    run(compiled / "record_file_sinks.py", "--seconds", 0.02, cwd=tmp_path)
+    paths = sorted(tmp_path.glob("array-*-915000000Hz-5000000sps-rx?.cf32"))
+    recorded = np.array([np.fromfile(path, np.complex64) for path in paths])
+    assert np.array_equal(recorded, Airwaves(4, 0).hear(915e6, 5e6)[0][:, :100_000])
+
+
+def test_a_recording_s_signals_are_printed(compiled, tmp_path):
+    path = write_recording(
+        tmp_path / "r", noise(0, 4, 65536) + flat_signal(1, 4, 65536, 0, 0.1, 20)
+    )
+    result = run(compiled / "detect_recording.py", "--recording", path, cwd=tmp_path)
+    assert result.stdout.count("freq_lower_edge") == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "model", "length"),
+    [
+        ("embeddings", "paper", 8),
+        ("arraylearn_embedder", "paper", 8),
+        ("arraylearn_embedder", "fast", 48),
+    ],
+)
+def test_embeddings_are_stored_with_their_index(compiled, tmp_path, script, model, length):
+    radio = SIMULATOR if script != "embeddings" else ()
+    options = ("--model", compiled / f"{model}.onnx", "--seconds", 0.5, "--frequency", "433e6")
+    run(compiled / f"{script}.py", *radio, *options, cwd=tmp_path)
+    embeddings = np.load(tmp_path / "embeddings.npy")
+    index = list(csv.DictReader((tmp_path / "embeddings.index.csv").read_text().splitlines()))
+    assert embeddings.shape == (len(index), length)
+    assert embeddings.std() > 0
+    assert {float(row["frequency"]) for row in index} == {433e6}
+
+
+def test_the_recorder_records_and_does_not_overwrite_unasked(compiled, tmp_path):
+    command = (compiled / "arraylearn_recorder.py", *SIMULATOR, "--seconds", 0.02, "--out", "a'b")
+    run(*command, cwd=tmp_path)
+    refusal = run(*command, cwd=tmp_path, status=1).stderr
+    assert refusal.startswith("error: a'b.sigmf-meta: already exists")
+    run(*command, "--overwrite", 1, "--gain", 21, cwd=tmp_path)
+    recorded = sigmf.fromfile(str(tmp_path / "a'b.sigmf-meta")).read_samples().T
+    expected = Airwaves(4, 0).hear(915e6, 5e6)[0][:, :100_000] * 10 ** (6 / 20)
+    np.testing.assert_allclose(recorded, expected, atol=2**-15)
+
+
+def test_the_detector_reports_steady_signals_when_it_is_interrupted(compiled, tmp_path):
+    command = [sys.executable, compiled / "arraylearn_detector.py", *SIMULATOR]
+    path = tmp_path / "signals.jsonl"
+    with subprocess.Popen(command, cwd=tmp_path) as job:
+        try:  # The scene has bursts, which are written as they end.
+            wait_until(lambda: path.exists() and path.read_text().count("\n") > 3)
+        finally:
+            job.send_signal(signal.SIGINT)
+    assert job.returncode == 0
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    centres = np.array([row["freq_lower_edge"] + row["freq_upper_edge"] for row in rows]) / 2e6
+    for centre, width in clear_signals(915e6):
+        assert np.abs(centres - centre).min() < width / 4
+
+
+@pytest.mark.parametrize(
+    ("app", "options", "complaint"),
+    [
+        ("recorder", ["--radio", "wireless"], "the radio must be"),
+        ("detector", [*SIMULATOR, "--model", NBIOT], "not a usable ONNX model"),
+        ("embedder", SIMULATOR, "encoder.onnx: no such model file"),
+    ],
+)
+def test_the_apps_refuse_bad_input_in_one_line(compiled, tmp_path, app, options, complaint):
+    result = run(compiled / f"arraylearn_{app}.py", *options, cwd=tmp_path, status=1)
+    (line,) = result.stderr.splitlines()
+    assert complaint in line
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def editor():
+    """GRC's own model of a flowgraph, as the editor uses it."""
+    platform = Platform(version=gr.version(), prefs=gr.prefs())
+    platform.build_library([*platform.config.block_paths, str(ROOT / "grc")])
+    return platform
+
+
+def place(editor, name, **parameters):
+    flowgraph = editor.make_flow_graph()
+    block = flowgraph.new_block(f"arraylearn_{name}")
+    for key, value in {"id": "block", **parameters}.items():
+        block.params[key].set_value(str(value))
+    flowgraph.rewrite()
+    block.validate()
+    return block
+
+
+def complaints(editor, name, **parameters):
+    block = place(editor, name, **parameters)
+    return [text for _, text in block.iter_error_messages() if "not connected" not in text]
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("sidekiq_source", {"num_channels": 5}),
+        ("sidekiq_source", {"gain": 31}),
+        ("sidekiq_source", {"bandwidth": 60e6}),
+        ("sidekiq_source", {"handles": ["A1", "A2", "B1", "A1"]}),
+        ("simulated_source", {"sample_rate": 0}),
+        ("radio_source", {"radio": "wireless"}),
+        ("radio_source", {"radio": "soapy"}),
+        ("channel_aligner", {"offsets": [0, 1]}),
+        ("sigmf_sink", {"positions": [[0, 0]] * 4}),
+        ("sigmf_sink", {"path": ""}),
+        ("detection_sink", {"path": ""}),
+    ],
+)
+def test_the_editor_takes_the_defaults_and_refuses_wrong_parameters(editor, name, wrong):
+    assert complaints(editor, name) == []
+    assert any("Assertion" in text for text in complaints(editor, name, **wrong))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["sidekiq_source", "simulated_source", "channel_aligner", "sigmf_sink", "detection_sink"],
+)
+def test_the_editor_s_code_for_a_block_runs(editor, name, tmp_path):
+    block = place(editor, name)
+    steps = [
+        block.templates.render("imports"),
+        "self = type('top', (), {})",
+        f"self.block = {block.templates.render('make')}",
+        *block.get_callbacks(),
+    ]
+    subprocess.run(python_command("\n".join(steps)), cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("grc/*.block.yml")), ids=lambda path: path.name)
+def test_no_option_leaves_a_hole_in_a_block_s_port_numbers(editor, path):
+    name = path.name.removeprefix("arraylearn_").removesuffix(".block.yml")
+    choices = [
+        {key: option}
+        for key, parameter in place(editor, name).params.items()
+        for option in parameter.options
+    ]
+    for choice in [{}, *choices]:
+        block = place(editor, name, **choice)
+        for ports in (block.active_sinks, block.active_sources):
+            numbers = [int(port.key) for port in ports if port.domain == "stream"]
+            assert numbers == list(range(len(numbers))), choice
