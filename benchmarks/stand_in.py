@@ -5,23 +5,27 @@ emitters stay put. The labelled frames are from other tunings, each with its own
 """
 
 import json
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from arraylab._proposals import merge_proposals
+from arraylab.arrays import Floats
 from arraylab.files import new_file
 from arraylab.frame import FrameShape
 from arraylab.recording import Recording, open_recording
+from arraylab.scoring import score
 from arraylab.simulation.receiver import reference_receiver
 from arraylab.simulation.recordings import Simulation
 from arraylab.training import stages
+from arraylab.training.detection import DetectionTask
 from arraylab.training.frames import Frame, all_frames, frames_with_labels
 from arraylab.training.loop import fit, read_weights
 from arraylab.training.recipe import Design, Recipe
-from arraylab.training.task import Task
+from arraylab.training.store import Store
+from arraylab.training.task import Examples, Task
 
 ANTENNAS, TUNINGS, LOWEST_HZ, HIGHEST_HZ = 4, 115, 375e6, 2573e6
 LABELS, VALIDATION_LABELS = 62, 15
@@ -118,6 +122,38 @@ def finetuned(
     return task
 
 
+def detection_result(
+    training: Sequence[Frame],
+    validation: Sequence[Frame],
+    test: Examples,
+    design: Design,
+    recipe: Recipe,
+    run: Path,
+) -> Result:
+    """Fine-tunes the fast model, which then has to find the centres unaided."""
+
+    def measure() -> Result:
+        task = finetuned(training, validation, design, recipe, run)
+        assert isinstance(task, DetectionTask)
+        fft_size = design.shape.fft_size
+        held_out = Store(run / "validation.npy")
+        threshold = task.best_threshold(held_out, fft_size)
+
+        def figures(examples: Examples) -> Result:
+            proposals, labels = task.propose(examples)
+            return detection_figures(labels, merge_proposals(proposals, fft_size, threshold))
+
+        return figures(test) | {"validation_f1": figures(held_out)["f1"]}
+
+    return once(run, measure)
+
+
+def detection_figures(labels: Sequence[Floats], found: Sequence[Floats]) -> Result:
+    result = score(zip(labels, found, strict=True))
+    error = float("nan") if result.median_width_error is None else result.median_width_error
+    return {"f1": result.f1, "tight_f1": result.tight_f1, "width_error": error}
+
+
 def once(run: Path, measure: Callable[[], Result]) -> Result:
     """Keeps each run's result, so that an experiment that was stopped carries on."""
     path = run / "result.json"
@@ -133,5 +169,5 @@ def once(run: Path, measure: Callable[[], Result]) -> Result:
 
 def spread(values: Sequence[float], digits: int = 3) -> str:
     """The mean and the standard deviation over seeds."""
-    deviation = statistics.stdev(values) if len(values) > 1 else float("nan")
-    return f"{statistics.mean(values):.{digits}f} ± {deviation:.{digits}f}"
+    mean = f"{np.mean(values):.{digits}f}"
+    return f"{mean} ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else mean

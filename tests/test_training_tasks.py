@@ -14,7 +14,7 @@ from arraylab.training import stages
 from arraylab.training.frames import all_frames, frames_with_labels, split
 from arraylab.training.loop import fit
 from arraylab.training.paper_tasks import InpaintingTask, bandwidth_loss, width_targets
-from arraylab.training.recipe import FAST_PRETEXTS, Design, Recipe
+from arraylab.training.recipe import Design, Recipe
 from arraylab.training.task import Task
 from command import write_recording
 from flowgraphs import noise
@@ -83,10 +83,9 @@ def test_the_paper_s_schedule_drops_after_10_flat_epochs_and_stops_after_30(tmp_
     assert rates == pytest.approx([1] * 11 + [0.1] * 10 + [0.01] * 10)
 
 
-@pytest.mark.parametrize("pretext", FAST_PRETEXTS)
-def test_each_pretext_learns(runs, tmp_path, pretext):
+def test_the_fast_pretext_learns(runs, tmp_path):
     frames = all_frames(find_recordings([runs / "data"]), SHAPE)
-    design, recipe = Design(shape=SHAPE, pretext=pretext), Recipe(25, 25, 16, 4e-3)
+    design, recipe = Design(shape=SHAPE), Recipe(25, 25, 16, 4e-3)
     task = stages.pretext_task(design, 0)
     training, validation = stages.pretext_examples(
         frames[:24], frames[24:], design, recipe, tmp_path

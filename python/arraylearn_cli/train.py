@@ -19,17 +19,11 @@ from arraylearn_cli.training_options import recipe_from
 
 @click.command()
 @training_options.shared
-@click.option(
-    "--pretext",
-    type=click.Choice(recipes.FAST_PRETEXTS),
-    help="The fast model's task. [default: unmix]",
-)
 @click.option("--crop", type=options.COUNT, metavar="BINS", help="Lightens the paper's model.")
 def pretrain(
     paths: list[Path],
     out: Path,
     arch: str | None,
-    pretext: str | None,
     crop: int | None,
     depth: int | None,
     fft_size: int | None,
@@ -38,12 +32,9 @@ def pretrain(
     **optimising: Any,
 ) -> None:
     """Learn an encoder from recordings, without labels. Writes RUN/encoder.onnx."""
-    if arch == "paper" and pretext not in (None, "inpaint"):
-        raise InputError(f"--arch paper learns by in-painting, not --pretext {pretext}")
     if arch != "paper" and crop:
         raise InputError("--crop is for --arch paper")
-    pretext = "inpaint" if arch == "paper" else pretext or Design.pretext
-    base = Design(arch or Design.arch, pretext=pretext, crop=crop)
+    base = Design(arch or Design.arch, crop=crop)
     recordings, design = _plan(paths, reading, base, depth, fft_size, slices)
     recipe = recipe_from(recipes.PRETRAINING_RECIPES[design.arch], optimising)
     from arraylab.training import runs

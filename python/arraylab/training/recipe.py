@@ -6,7 +6,6 @@ from typing import Literal
 from arraylab.frame import FrameShape
 
 ARCHITECTURES = ("fast", "paper")
-FAST_PRETEXTS = ("unmix", "denoise", "spans", "inpaint", "contrast")
 SHIPPED = "shipped"  # in place of a run folder, to start from the shipped model
 
 
@@ -43,7 +42,6 @@ class Design:
     antennas: int = 4
     shape: FrameShape = field(default_factory=FrameShape)
     depth: int = 2  # the paper's residual blocks
-    pretext: str = FAST_PRETEXTS[0]
     crop: int | None = None  # bins that the paper's pretraining sees of each frame
     encoder: str | None = None  # a run folder, or SHIPPED
     freeze: bool = False
@@ -54,4 +52,6 @@ def finetuning_recipe(design: Design) -> Recipe:
         return Recipe(UNTIL_IT_STOPS, None, 16, 1e-2, 0, "adam")
     if design.encoder == SHIPPED:  # It has much to forget, and little to learn.
         return Recipe(200, 20, 16, 2e-4)
-    return Recipe(400, 40, 16, 1e-3 if design.encoder else 4e-3)
+    if design.encoder:
+        return Recipe(300, 30, 16, 2e-3 if design.freeze else 1e-3)
+    return Recipe(600, 60, 16, 4e-3)

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from arraylab.networks.fast import FastDetector
-from arraylab.training.detection import FewLabelsTask, detection_example
+from arraylab.training.detection import FewLabelsTask, ShiftedDetectionTask, detection_example
 from arraylab.training.frames import Frame, Streamed, evenly
 from arraylab.training.paper_tasks import BandwidthTask, InpaintingTask, stft_example
-from arraylab.training.pretexts import PRETEXTS
 from arraylab.training.recipe import Design, Recipe
 from arraylab.training.starting_weights import load_starting_weights
 from arraylab.training.store import build_store
 from arraylab.training.task import Example, Examples, Task
+from arraylab.training.unmixing import mixture_example
 
 MOST_VALIDATION_FRAMES = 2000
 # Preparing a frame costs several training steps on it, so each should serve this many.
@@ -26,7 +26,7 @@ def pretext_task(design: Design, seed: int) -> Task:
     torch.manual_seed(seed)
     if design.arch == "paper":
         return InpaintingTask(design)
-    return PRETEXTS[design.pretext].task(FastDetector())
+    return ShiftedDetectionTask(FastDetector())
 
 
 def labelled_task(design: Design, seed: int) -> Task:
@@ -49,7 +49,7 @@ def pretext_examples(
         return _streamed(training, design), _streamed(validation, design)
 
     def store(name: str, frames: Sequence[Frame], count: int) -> Examples:
-        # With fewer frames than that, each is used again, with other partners and masks.
+        # With fewer frames than that, each is used again, with other partners.
         chosen = np.resize(np.arange(len(frames)), count)
         jobs = [
             partial(_pretext_example, frames, int(i), (recipe.seed, n), design)
@@ -83,8 +83,7 @@ def _pretext_example(
 ) -> Example:
     rng = np.random.default_rng(seed)
     frame, other = frames[index], frames[rng.integers(len(frames))]
-    make = PRETEXTS[design.pretext].example
-    return make(rng, frame.read_finite, other.read_finite, design.shape.fft_size)
+    return mixture_example(rng, frame.read_finite, other.read_finite, design.shape.fft_size)
 
 
 def _labelled_example(frame: Frame, fft_size: int) -> Example:

@@ -1,7 +1,4 @@
-"""What the fast model can learn from frames that have no labels."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""Pretexts for the fast model that did not earn a place in `arraylearn pretrain`."""
 
 import numpy as np
 import torch
@@ -9,48 +6,17 @@ from torch import nn
 from torch.nn import functional
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.energy import EnergyDetector
-from arraylab.features import MEASURED_ROWS, mirrored, power_spectrum
-from arraylab.frontend import antenna_weights, fast_frame, spectra
+from arraylab.features import MEASURED_ROWS, mirrored
+from arraylab.frontend import fast_frame
 from arraylab.networks.fast import WIDTHS, FastDetector
-from arraylab.simulation.draws import chance, from_db
-from arraylab.training.detection import ShiftedDetectionTask, detection_example
-from arraylab.training.task import Batch, Example, Losses, Panels, Task
+from arraylab.simulation.draws import chance
+from arraylab.training.task import Batch, Example, Losses, Task
+from arraylab.training.unmixing import Reader
 
-TEACHER_SMOOTHING_BINS = 7
-TEACHER_DEVIATIONS = 5
-TEACHER_RIPPLE_DB = 0.5
 TEMPERATURE = 0.2
 
-Reader = Callable[[], Complexes]
 
-
-def mixture(rng: np.random.Generator, read: Reader, read_other: Reader, fft_size: int) -> Example:
-    """Two frames added together, with the bands that an energy detector finds in each alone.
-
-    The sum is noisier and more crowded than what the energy detector saw, so the network has
-    to do better than its teacher.
-    """
-    samples, bands = _with_energy_bands(read(), fft_size)
-    if chance(rng, 0.6) and (other := read_other()).shape == samples.shape:
-        other, more = _with_energy_bands(other.conj() if chance(rng, 0.5) else other, fft_size)
-        samples = samples + other * np.float32(from_db(rng.uniform(-2, 2)))
-        bands = np.concatenate([bands, more[rng.permutation(len(more))]])
-    return detection_example(samples, bands, fft_size)
-
-
-def _with_energy_bands(samples: Complexes, fft_size: int) -> tuple[Complexes, Floats]:
-    """The samples with their noise at about one, and the bands that stand out of it."""
-    stft = spectra(samples, fft_size)
-    power = (stft.real**2 + stft.imag**2).mean(axis=1)
-    weights = antenna_weights(power)
-    looks = stft.shape[0] * stft.shape[1] * TEACHER_SMOOTHING_BINS / 2
-    threshold_db = 10 * np.log10(1 + TEACHER_DEVIATIONS / np.sqrt(looks)) + TEACHER_RIPPLE_DB
-    bands = EnergyDetector(threshold_db, TEACHER_SMOOTHING_BINS).find(weights @ power)
-    return samples * np.sqrt(weights)[:, None], bands
-
-
-def halves(rng: np.random.Generator, read: Reader, read_other: Reader, fft_size: int) -> Example:
+def halves(rng: np.random.Generator, read: Reader, fft_size: int) -> Example:
     """The even slices and the odd ones: the same signals in independent noise."""
     samples = read()
     pairs = max(samples.shape[1] // (2 * fft_size), 1)
@@ -59,16 +25,14 @@ def halves(rng: np.random.Generator, read: Reader, read_other: Reader, fft_size:
     return {"features": even, "target": odd}
 
 
-def one_masked(
-    rng: np.random.Generator, read: Reader, read_other: Reader, fft_size: int
-) -> Example:
+def one_masked(rng: np.random.Generator, read: Reader, fft_size: int) -> Example:
     samples = read()
     target = _features(samples, fft_size)
     samples[rng.integers(len(samples))] = 0
     return {"features": _features(samples, fft_size), "target": target}
 
 
-def whole(rng: np.random.Generator, read: Reader, read_other: Reader, fft_size: int) -> Example:
+def whole(rng: np.random.Generator, read: Reader, fft_size: int) -> Example:
     return {"features": _features(read(), fft_size)}
 
 
@@ -98,12 +62,6 @@ class ReconstructionTask(Task):
     def forward(self, batch: Batch) -> Losses:
         target = batch["target"][:, :MEASURED_ROWS].float()
         return {"error": 10 * functional.smooth_l1_loss(self.predict(batch), target, beta=0.1)}
-
-    def panels(self, batch: Batch) -> Panels:
-        views = {"input": batch["features"], "target": batch["target"]}
-        views["predicted"] = self.predict(batch)
-        curves = {name: power_spectrum(view[0].float().numpy()) for name, view in views.items()}
-        return {"Level, dB": {name: 10 * np.log10(curve) for name, curve in curves.items()}}
 
 
 class MaskedSpansTask(ReconstructionTask):
@@ -139,15 +97,10 @@ class ContrastiveTask(ReconstructionTask):
         return losses
 
 
-class Pretext(NamedTuple):
-    example: Callable[[np.random.Generator, Reader, Reader, int], Example]
-    task: Callable[[FastDetector], Task]
-
-
-PRETEXTS = {
-    "unmix": Pretext(mixture, ShiftedDetectionTask),
-    "denoise": Pretext(halves, ReconstructionTask),
-    "spans": Pretext(whole, MaskedSpansTask),
-    "inpaint": Pretext(one_masked, ReconstructionTask),
-    "contrast": Pretext(halves, ContrastiveTask),
+# For each, how a frame becomes an example, and the task that learns from it.
+RIVALS = {
+    "antenna in-painting": (one_masked, ReconstructionTask),
+    "masked spans": (whole, MaskedSpansTask),
+    "denoising": (halves, ReconstructionTask),
+    "contrastive": (halves, ContrastiveTask),
 }
