@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(gr-arraylearn VERSION 0.1.0 LANGUAGES CXX C)
 
+option(ENABLE_BLOCKS "Build the GNU Radio blocks; training does without" ON)
 option(ENABLE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -26,7 +27,13 @@ if(SKBUILD)
     set(ENABLE_PYTHON OFF CACHE BOOL "Let GNU Radio find Python")
     find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 endif()
-find_package(Gnuradio "3.10" REQUIRED COMPONENTS fft)
+if(ENABLE_BLOCKS OR NOT SKBUILD)
+    find_package(Gnuradio "3.10" COMPONENTS fft)
+    if(NOT Gnuradio_FOUND)
+        message(FATAL_ERROR "GNU Radio 3.10 and its headers are needed: run `make install`. "
+            "To train without it: ARRAYLEARN_TRAINING_ONLY=1 pip install '.[train]'")
+    endif()
+endif()
 find_package(pybind11 REQUIRED)
 
 if(SKBUILD)
@@ -40,6 +47,8 @@ else()
     add_subdirectory(apps)
 endif()
 
-add_subdirectory(lib)
 add_subdirectory(python)
-add_subdirectory(grc)
+if(ENABLE_BLOCKS)
+    add_subdirectory(lib)
+    add_subdirectory(grc)
+endif()

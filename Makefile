@@ -9,7 +9,7 @@ SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include li
 	-type f -not -path '*/__pycache__/*')
 CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt --constraint .venv/numpy.txt \
-	--config-settings build-dir=build
+	--config-settings build-dir=build/pip
 
 .PHONY: demo test lint train install grc apps clean
 

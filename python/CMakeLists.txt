@@ -3,7 +3,9 @@ set(package_files FILES_MATCHING
     PATTERN __pycache__ EXCLUDE PATTERN bindings EXCLUDE
 )
 install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} ${package_files})
-install(DIRECTORY arraylearn DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio ${package_files})
-
 add_subdirectory(arraylab)
-add_subdirectory(arraylearn/bindings)
+
+if(ENABLE_BLOCKS)
+    install(DIRECTORY arraylearn DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio ${package_files})
+    add_subdirectory(arraylearn/bindings)
+endif()

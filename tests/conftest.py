@@ -20,7 +20,7 @@ def without_gnuradio(tmp_path_factory):
     """An environment in which importing GNU Radio fails, as it does on a training host."""
     folder = tmp_path_factory.mktemp("no_gnuradio")
     for name in ("gnuradio", "pmt"):
-        (folder / f"{name}.py").write_text("raise ModuleNotFoundError(name=__name__)")
+        (folder / f"{name}.py").write_text("raise ModuleNotFoundError(__name__, name=__name__)")
     return os.environ | {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}
 
 

@@ -45,6 +45,11 @@ def main() -> None:
     except (InputError, OSError) as error:
         note(f"error: {error}")
         sys.exit(1)
+    except ImportError as error:
+        if not (error.name or "").startswith(("gnuradio", "pmt")):
+            raise
+        note(f"error: this needs GNU Radio and our blocks ({error}); run `make install`")
+        sys.exit(1)
     except click.Abort:
         sys.exit(INTERRUPTED)
     finally:

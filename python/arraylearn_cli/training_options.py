@@ -22,7 +22,9 @@ out = click.option(
 
 def require_training_packages() -> None:
     if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
-        raise InputError(f"training needs {', '.join(missing)}; run `make train` in the checkout")
+        raise InputError(
+            f"training needs {', '.join(missing)}; in the checkout, run `make train` or `pip install '.[train]'`"
+        )
 
 
 def shared(command: options.Command) -> options.Command:
