@@ -118,7 +118,7 @@ documentation: |-
 
   A fast model finds the signals itself. The paper's model gives the width at each of Centres, which the message port of that name can replace with a number or a vector; Stream Widths adds its raw output, a width for each bin.
 
-  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence and snr_db.
+  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db and, if the stream has rx_time tags, its start as time_ns.
 
   detections: every frame judged alone, at once. Use this for a live display.
   signals: each signal once, joined across frames, when it is over.

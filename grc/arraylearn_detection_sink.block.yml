@@ -29,7 +29,7 @@ templates:
     )
 
 documentation: |-
-  Writes each message from a Signal Detector or Bandwidth Regression as a line of JSON, with the fields of `arraylearn detect --json`. Lines are written at once, so the file can be followed as it grows. Malformed messages are logged and ignored.
+  Writes each message from a Signal Detector or Bandwidth Regression as a line of JSON, with the fields of `arraylearn detect --json`, and time_ns if the stream is timed. Lines are written at once, so the file can be followed as it grows. Malformed messages are logged and ignored.
 
   For SigMF annotations, use the annotations port of SigMF Array Sink.
 

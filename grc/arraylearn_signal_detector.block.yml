@@ -95,7 +95,7 @@ documentation: |-
 
   Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag says otherwise.
 
-  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence and snr_db.
+  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db and, if the stream has rx_time tags, its start as time_ns.
 
   detections: every frame judged alone, at once. Use this for a live display.
   signals: each signal once, joined across frames, when it is over.

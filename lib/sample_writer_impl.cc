@@ -79,6 +79,7 @@ bool sample_writer_impl::stop()
         channels.push_back(detail()->input(port)->read_pointer());
     }
     record(channels, unread);
+    consume_each(unread);
     d_on_stop({ d_written, d_clipped }, d_errno);
     return true;
 }

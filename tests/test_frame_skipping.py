@@ -9,6 +9,7 @@ import pytest
 from gnuradio import arraylearn, blocks, gr
 
 from arraylab.detector import SHIPPED_MODEL
+from arraylab.model import Model
 from arraylearn_cli.demo import NBIOT
 from flowgraphs import feed, noise, run_frames, tag
 from radios import connect, running, wait_until
@@ -112,3 +113,8 @@ def test_python_blocks_outlive_their_names():
     gc.collect()
     top.run()
     assert store.num_messages() > 5
+
+
+def test_onnx_runtime_s_idle_threads_do_not_spin():
+    options = Model(SHIPPED_MODEL, threads=2)._session.get_session_options()
+    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"

@@ -15,8 +15,10 @@ from gnuradio import arraylearn, blocks, gr
 import stand_ins
 from arraylab.errors import InputError
 from arraylab.recording import open_recording
+from arraylab.signals import Signal
 from arraylab.simulation.airwaves import LOOP_SAMPLES, Airwaves
 from arraylearn_cli.demo import NBIOT
+from command import write_recording
 from flowgraphs import feed, flat_signal, noise, tag
 from radios import connect, python_command, running, sender, wait_until
 from stand_ins import PACKET
@@ -206,11 +208,44 @@ def test_a_file_that_ends_leaves_every_signal_in_both_sinks(tmp_path):
     detector.regression.listen("signals", found.extend)
     top.run()
     written = (tmp_path / "r.jsonl").read_text().splitlines()
-    assert list(map(json.loads, written)) == [signal._asdict() for signal in found] != []
+    rows = [Signal(*(row[name] for name in Signal._fields)) for row in map(json.loads, written)]
+    assert rows == found != []
     starts = [
         label["core:sample_start"] for label in load(tmp_path / "r.sigmf-meta")[0]["annotations"]
     ]
     assert starts == sorted(signal.sample_start for signal in found)
+
+
+def test_a_signal_s_time_is_true_across_a_gap(tmp_path):
+    count, lost = 1 << 17, 777_000
+    samples = noise(7, 1, count) + flat_signal(8, 1, count, 0.1, 0.2, 20)
+    top, detector = gr.top_block(), arraylearn.signal_detector(1, 1e6)
+    feed(top, samples, detector, [tag(0, "rx_time", (START, 0.0)), tag(65_536, "gap", lost)])
+    top.msg_connect(detector, "signals", arraylearn.detection_sink(tmp_path / "r"), "signals")
+    top.run()
+    rows = map(json.loads, (tmp_path / "r").read_text().splitlines())
+    assert [(row["sample_start"], row["time_ns"] - START * 10**9) for row in rows] == [
+        (0, 0),
+        (65_536, (65_536 + lost) * 1000),
+    ]
+
+
+def test_what_unlock_discards_between_a_file_and_the_sink_is_marked_as_a_gap(tmp_path):
+    count = 1 << 22
+    capture = {"core:sample_start": 0, "core:datetime": "2023-11-14T22:13:20Z"}
+    path = write_recording(tmp_path / "in", np.arange(count)[None], captures=[capture])
+    top, sink = gr.top_block(), arraylearn.sigmf_sink(tmp_path / "out", 1, "cf32_le")
+    top.connect(arraylearn.recording_source(path), blocks.throttle(8, 5e6), sink)
+    top.start()
+    wait_until(sink.samples_written)
+    top.lock()
+    top.unlock()
+    top.wait()
+    document, (samples,) = load(tmp_path / "out.sigmf-meta")
+    _, second = document["captures"]
+    start, index = second["core:sample_start"], second["core:global_index"]
+    assert index > start
+    assert np.array_equal(samples, np.r_[:start, index:count])
 
 
 def test_malformed_detections_are_ignored(tmp_path):

@@ -19,6 +19,7 @@ from .frame_analysis import FastAnalysis, PaperAnalysis
 from .guarded_block import Items
 from .message_sink import deliver_last_messages
 from .model_block import model_block
+from .stream_clock import StreamClock
 from .tags import Frame, read_frames
 
 INPUTS = ("features", "spectrogram", "samples")  # spatial_covariance's outputs, in this order
@@ -35,11 +36,11 @@ class bandwidth_regression(model_block):
     on the message port of that name; with `stream_widths` it also streams its output.
 
     Each message is a dictionary of one signal: `sample_start`, `sample_count`,
-    `freq_lower_edge`, `freq_upper_edge`, `confidence` and `snr_db`. The `detections` port
-    reports each frame alone, at once. The `signals` port reports each signal once, when it
-    is over. Empty and zero arguments mean the shipped model, and the model's own settings.
-    `front_end` and `num_antennas`, if given, say what will feed the block, so that a model
-    made for something else is refused at once.
+    `freq_lower_edge`, `freq_upper_edge`, `confidence`, `snr_db` and, if the stream is timed,
+    its start as `time_ns`. The `detections` port reports each frame alone, at once. The
+    `signals` port reports each signal once, when it is over. Empty and zero arguments mean the
+    shipped model, and the model's own settings. `front_end` and `num_antennas`, if given, say
+    what will feed the block, so that a model made for something else is refused at once.
     """
 
     def __init__(
@@ -69,6 +70,7 @@ class bandwidth_regression(model_block):
         shape = analysis.shape
         pause = signal_meter.longest_pause * shape.fft_size
         self._tracker = Tracker(analysis.threshold, pause, shape.samples)
+        self._clock = StreamClock(self.largest_batch + 1)
         self._held = 0
         self._listeners: dict[str, list[Listener]] = {DETECTIONS: [], SIGNALS: []}
         self._ports = {name: pmt.intern(name) for name in self._listeners}
@@ -154,6 +156,7 @@ class bandwidth_regression(model_block):
     def _detect(self, frames: list[Frame], inputs: Items, outputs: Items) -> None:
         if not all(frame.rate for frame in frames):
             raise InputError("the sample rate is unknown; set it, or tag the stream rx_rate")
+        self._clock.follow(frames)
         analysis, joined = self._analysis, self._wanted(SIGNALS)
         if isinstance(analysis, PaperAnalysis):
             analysis.centres = self._centres
@@ -183,17 +186,21 @@ class bandwidth_regression(model_block):
             listener(signals)
         if self._subscribed(port):
             for signal in signals:
-                self.message_port_pub(self._ports[port], _message(signal))
+                time_ns = self._clock.time_ns(signal.sample_start)
+                self.message_port_pub(self._ports[port], _message(signal, time_ns))
 
 
+_TIME_NS = pmt.intern("time_ns")
 _MESSAGE_FIELDS = [
     (pmt.intern(name), pmt.from_uint64 if kind is int else pmt.from_double)
     for name, kind in Signal.__annotations__.items()
 ]
 
 
-def _message(signal: Signal) -> pmt.pmt_base:
+def _message(signal: Signal, time_ns: int | None) -> pmt.pmt_base:
     message = pmt.make_dict()
+    if time_ns is not None:
+        message = pmt.dict_add(message, _TIME_NS, pmt.from_uint64(time_ns))
     for (key, convert), value in zip(_MESSAGE_FIELDS, signal, strict=True):
         message = pmt.dict_add(message, key, convert(value))
     return message

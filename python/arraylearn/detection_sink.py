@@ -11,13 +11,13 @@ import pmt
 from arraylab.files import check_new_file, reporting_os_errors
 
 from .message_sink import message_sink
-from .messages import read_signal
+from .messages import read_numbers, to_signal
 
 STANDARD_OUTPUT = "-"
 
 
 class detection_sink(message_sink):
-    """One line for each message on `signals`, as `arraylearn detect --json` prints them.
+    """One line for each message on `signals`, with all of its fields.
 
     Each line is written whole and at once, so the file can be followed as it grows.
     """
@@ -57,4 +57,6 @@ class _LineFile:
 
 
 def _line(message: pmt.pmt_base) -> str:
-    return json.dumps(read_signal(message)._asdict()) + "\n"
+    numbers = read_numbers(message)
+    fields = to_signal(numbers)._asdict()
+    return json.dumps(fields | {name: numbers[name] for name in numbers.keys() - fields}) + "\n"

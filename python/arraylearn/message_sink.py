@@ -74,4 +74,5 @@ def deliver_last_messages() -> None:
     """For a block that sends messages from `stop()`, by when its readers may have stopped."""
     with _stopped_lock:
         for sink in list(_stopped):
-            sink._drain()
+            if not sink.empty_p(sink._port):
+                sink._drain()

@@ -20,7 +20,10 @@ def read_numbers(message: pmt.pmt_base) -> dict[str, float]:
 
 def read_signal(message: pmt.pmt_base) -> Signal:
     """A message from `bandwidth_regression`."""
-    numbers = read_numbers(message)
+    return to_signal(read_numbers(message))
+
+
+def to_signal(numbers: dict[str, float]) -> Signal:
     try:
         start, count, lower, upper, *rest = (numbers[name] for name in Signal._fields)
     except KeyError as name:

@@ -50,7 +50,8 @@ class recording_source(guarded_block):
         self.samples_read = 0
         self._capture_index = self._position = 0
         pages = BUFFER_BYTES // (8 * PAGE_SAMPLES * recording.num_channels)
-        self.set_min_output_buffer(max(pages, 1) * PAGE_SAMPLES)
+        for port in range(recording.num_channels):
+            self.set_min_output_buffer(port, max(pages, 1) * PAGE_SAMPLES)
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         if self._position == self.recording.num_samples:
@@ -58,7 +59,8 @@ class recording_source(guarded_block):
                 return WORK_DONE
             self._capture_index = self._position = 0
         capture = self.recording.captures[self._capture_index]
-        if self._position == capture.sample_start:
+        # After unlock(), the buffers count from zero and have lost their tags.
+        if self._position == capture.sample_start or self.nitems_written(0) == 0:
             self._tag(capture)
         left = capture.sample_start + capture.sample_count - self._position
         count = min(len(output_items[0]), left)
@@ -70,14 +72,16 @@ class recording_source(guarded_block):
 
     def _tag(self, capture: Capture) -> None:
         values = []
-        if self.samples_read:
+        rate, elapsed = self.recording.sample_rate, self._position - capture.sample_start
+        if self.samples_read and not elapsed:
             values.append((tags.GAP, pmt.from_uint64(capture.lost_before)))
-        if self.recording.sample_rate is not None:
-            values.append((tags.RATE, pmt.from_double(self.recording.sample_rate)))
+        if rate is not None:
+            values.append((tags.RATE, pmt.from_double(rate)))
         if capture.frequency is not None:
             values.append((tags.FREQUENCY, pmt.from_double(capture.frequency)))
-        if capture.time_ns is not None and capture.time_ns >= 0:
-            values.append((tags.TIME, tags.time_value(capture.time_ns)))
+        if capture.time_ns is not None and capture.time_ns >= 0 and (rate or not elapsed):
+            time_ns = capture.time_ns + round(elapsed * 1e9 / (rate or 1))
+            values.append((tags.TIME, tags.time_value(time_ns)))
         for port in range(self.recording.num_channels):
             for key, value in values:
                 self.add_item_tag(port, self.nitems_written(port), key, value)

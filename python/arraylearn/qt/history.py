@@ -37,7 +37,8 @@ class History:
     def __init__(self, shape: FrameShape, seconds: float) -> None:
         self.shape, self._seconds = shape, seconds
         self._lock = Lock()
-        self._recent: deque[Signal] = deque(maxlen=MOST_RECENT_SIGNALS)
+        # Each with how far the stream had got, since a slow model's signals are old when they come.
+        self._recent: deque[tuple[int, Signal]] = deque(maxlen=MOST_RECENT_SIGNALS)
         self._unmarked: deque[Signal] = deque(maxlen=MOST_UNMARKED_SIGNALS)
         self._rows: _Rows | None = None
 
@@ -49,7 +50,8 @@ class History:
 
     def add_signal(self, signal: Signal) -> None:
         with self._lock:
-            self._recent.append(signal)
+            heard = max(self._rows.end if self._rows else 0, signal.sample_end)
+            self._recent.append((heard, signal))
             self._unmarked.append(signal)
 
     def picture(self) -> Picture | None:
@@ -60,8 +62,12 @@ class History:
             while self._unmarked and self._unmarked[0].sample_start < rows.end:
                 rows.mark(self._unmarked.popleft())
             first = rows.first
-            since = max(first.start, rows.end - CURRENT_SECONDS * first.rate - rows.samples_each)
-            recent = [signal for signal in self._recent if signal.sample_end > since]
+            since = rows.end - CURRENT_SECONDS * first.rate - rows.samples_each
+            recent = [
+                signal
+                for heard, signal in self._recent
+                if heard > since and signal.sample_start >= first.start
+            ]
             power, edges = rows.oldest_first()
         return Picture(
             first.frequency,
@@ -127,6 +133,8 @@ def _decibels(power: Floats) -> Floats:
 def _latest_of_each(signals: list[Signal]) -> list[Signal]:
     """Every frame reports a steady signal anew. Returns the last reports, by frequency."""
     edges = np.array([signal[2:4] for signal in signals]).reshape(-1, 2)
-    superseded = np.triu(iou(edges, edges) >= SAME_SIGNAL_IOU, 1).any(axis=1)
+    starts = np.array([signal.sample_start for signal in signals])
+    later = starts[None] > starts[:, None]
+    superseded = (later & (iou(edges, edges) >= SAME_SIGNAL_IOU)).any(axis=1)
     latest = (signal for signal, old in zip(signals, superseded, strict=True) if not old)
-    return sorted(latest, key=lambda signal: signal.freq_lower_edge)
+    return sorted(latest, key=lambda signal: signal.freq_lower_edge + signal.freq_upper_edge)

@@ -82,13 +82,13 @@ class SignalWidget(QtWidgets.QSplitter):
             self.spectrum.setXRange(area.left(), area.right(), padding=0)
             self.waterfall.setYRange(-picture.seconds, 0, padding=0)
         low, high = self._fit_levels(picture)
-        self.spectrum.setYRange(low - LEVEL_STEP_DB, high + LEVEL_STEP_DB, padding=0)
+        self.spectrum.setYRange(low - LEVEL_STEP_DB, high + 2 * LEVEL_STEP_DB, padding=0)
         self._curve.setData(centres, picture.spectrum)
         self.bands.setOpts(
             x0=[signal.freq_lower_edge / 1e6 for signal in picture.signals],
             x1=[signal.freq_upper_edge / 1e6 for signal in picture.signals],
             y0=low - 2 * LEVEL_STEP_DB,
-            y1=high + 2 * LEVEL_STEP_DB,
+            y1=high + 3 * LEVEL_STEP_DB,
         )
         shades = np.nan_to_num((picture.waterfall - low) * (255 / (high - low))).clip(0, 255)
         self._image.setImage(shades.astype(np.uint8), levels=(0, 255))
