@@ -14,10 +14,11 @@ class Standardise(gr.sync_block):
 
     def __init__(self, antennas: int) -> None:
         super().__init__("standardise", [(np.complex64, SLICES * FFT_SIZE)] * antennas, None)
+        self._frame = np.empty((antennas, SLICES * FFT_SIZE), np.complex64)  # Reuse is far faster.
 
     def work(self, input_items: list[Any], output_items: list[Any]) -> int:
         for frames in zip(*input_items, strict=True):
-            tensor = np.stack(frames).view(np.float32)
+            tensor = np.stack(frames, out=self._frame).view(np.float32)
             tensor -= tensor.mean()
             tensor /= tensor.std()
         return len(input_items[0])

@@ -2,6 +2,8 @@
 #include "framing_block.h"
 #include "buffers.h"
 #include "tag_keys.h"
+#include <cstring>
+#include <future>
 #include <numeric>
 #include <utility>
 
@@ -14,12 +16,24 @@ constexpr long fewest_buffered_frames = 4;
 constexpr long most_buffered_frames = 64;
 constexpr long page_bytes = 4096;
 
+// Frames that are waiting are shared among threads, unless they are too small to repay
+// starting one, or so large that each thread's scratch space would count.
+int workers_for(const frame_shape& shape)
+{
+    constexpr long smallest = 1 << 15, largest = 1 << 21, most_workers = 4;
+    const long samples = long(shape.antennas) * shape.samples();
+    if (samples < smallest || samples > largest) {
+        return 1;
+    }
+    return std::clamp<long>(std::thread::hardware_concurrency(), 1, most_workers);
+}
+
 } // namespace
 
 framing_block::framing_block(const frame_shape& shape,
                              double sample_rate,
                              double frequency)
-    : d_shape(shape), d_tuning(sample_rate, frequency), d_in(shape.antennas)
+    : d_shape(shape), d_workers(workers_for(shape)), d_tuning(sample_rate, frequency)
 {
     // The scheduler sizes the upstream buffers from this ratio.
     set_relative_rate(1, shape.samples());
@@ -94,41 +108,95 @@ int framing_block::general_work(int noutput_items,
                                 gr_vector_void_star& output_items)
 {
     const int available = *std::min_element(ninput_items.begin(), ninput_items.end());
+    const int used = cut_frames(available, noutput_items);
+    transform_frames(input_items, output_items);
+    const int produced = publish_frames(output_items);
+    consume_each(used);
+    report_progress(*this);
+    return produced;
+}
+
+// Fills d_frames, and returns how many samples they and the skipped frames use.
+int framing_block::cut_frames(int available, int most)
+{
     const bool ends_here = available < d_shape.samples();
-    d_out.resize(output_items.size());
-    int used = 0, produced = 0;
-    while (produced < noutput_items) {
-        const uint64_t start = nitems_read(0) + used;
-        const int length = next_frame_length(start, available - used, ends_here);
+    int used = 0;
+    d_frames.clear();
+    while (int(d_frames.size()) < most) {
+        const int length =
+            next_frame_length(nitems_read(0) + used, available - used, ends_here);
         if (length == 0) {
             break;
         }
-        if (must_skip(used, produced)) {
+        if (must_skip(used, d_frames.size())) {
             if (d_skipped++ == 0) {
                 d_logger->warn("cannot keep up with the radio; skipping whole frames");
             }
             d_interrupted = true;
-            used += length;
-            continue;
-        }
-        for (size_t antenna = 0; antenna < d_in.size(); antenna++) {
-            d_in[antenna] = static_cast<const gr_complex*>(input_items[antenna]) + used;
-        }
-        for (size_t port = 0; port < d_out.size(); port++) {
-            const size_t item_bytes = output_signature()->sizeof_stream_item(port);
-            d_out[port] = static_cast<char*>(output_items[port]) + produced * item_bytes;
-        }
-        if (transform(d_in, length, d_out)) {
-            tag_frame(produced++, start, length);
         } else {
-            d_dropped++;
-            d_interrupted = true;
+            d_frames.push_back(
+                { used, length, d_tuning, std::exchange(d_interrupted, false), false });
         }
         used += length;
     }
-    consume_each(used);
-    report_progress(*this);
+    return used;
+}
+
+void framing_block::transform_frames(const gr_vector_const_void_star& input_items,
+                                     const gr_vector_void_star& output_items)
+{
+    const int count = d_frames.size();
+    std::atomic<int> next = 0;
+    const auto work = [&](int worker) {
+        antenna_pointers in(input_items.size());
+        gr_vector_void_star out(output_items.size());
+        for (int index = next++; index < count; index = next++) {
+            auto& frame = d_frames[index];
+            for (size_t port = 0; port < in.size(); port++) {
+                in[port] =
+                    static_cast<const gr_complex*>(input_items[port]) + frame.offset;
+            }
+            for (size_t port = 0; port < out.size(); port++) {
+                out[port] = item(output_items, port, index);
+            }
+            frame.finite = transform(worker, in, frame.length, out);
+        }
+    };
+    std::vector<std::future<void>> helpers;
+    for (int worker = 1; worker < std::min(d_workers, count); worker++) {
+        helpers.push_back(std::async(std::launch::async, work, worker));
+    }
+    work(0);
+    for (auto& helper : helpers) {
+        helper.get();
+    }
+}
+
+// Tags the finite frames, and closes up the places of the others.
+int framing_block::publish_frames(const gr_vector_void_star& out)
+{
+    int produced = 0;
+    for (int index = 0; index < int(d_frames.size()); index++) {
+        auto& frame = d_frames[index];
+        frame.interrupted |= std::exchange(d_after_dropped, !frame.finite);
+        if (!frame.finite) {
+            d_dropped++;
+            continue;
+        }
+        for (size_t port = 0; port < out.size() && produced < index; port++) {
+            std::memcpy(item(out, port, produced),
+                        item(out, port, index),
+                        output_signature()->sizeof_stream_item(port));
+        }
+        tag_frame(produced++, frame);
+    }
     return produced;
+}
+
+void* framing_block::item(const gr_vector_void_star& out, size_t port, int index) const
+{
+    const size_t bytes = output_signature()->sizeof_stream_item(port);
+    return static_cast<char*>(out[port]) + index * bytes;
 }
 
 bool framing_block::must_skip(int used, int produced)
@@ -138,7 +206,7 @@ bool framing_block::must_skip(int used, int produced)
         return false;
     }
     // One slot always stays free, because a block with a full output is not called.
-    for (size_t port = 0; port < d_out.size(); port++) {
+    for (int port = 0; port < detail()->noutputs(); port++) {
         if (room_in_output(*this, port) - produced <= 1) {
             return true;
         }
@@ -175,25 +243,26 @@ int framing_block::next_frame_length(uint64_t start, int available, bool ends_he
     return length;
 }
 
-void framing_block::tag_frame(uint64_t item, uint64_t start, int length)
+void framing_block::tag_frame(int index, const frame& frame)
 {
+    const uint64_t start = nitems_read(0) + frame.offset;
     const auto add = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        for (size_t port = 0; port < d_out.size(); port++) {
-            add_item_tag(port, nitems_written(port) + item, key, value);
+        for (int port = 0; port < detail()->noutputs(); port++) {
+            add_item_tag(port, nitems_written(port) + index, key, value);
         }
     };
     add(keys().frame_start, pmt::from_uint64(d_earlier_samples + start));
-    add(keys().frame_length, pmt::from_long(length));
-    if (d_tuning.frequency() != 0) {
-        add(keys().frequency, pmt::from_double(d_tuning.frequency()));
+    add(keys().frame_length, pmt::from_long(frame.length));
+    if (frame.tuned.frequency() != 0) {
+        add(keys().frequency, pmt::from_double(frame.tuned.frequency()));
     }
-    if (d_tuning.rate() > 0) {
-        add(keys().rate, pmt::from_double(d_tuning.rate()));
+    if (frame.tuned.rate() > 0) {
+        add(keys().rate, pmt::from_double(frame.tuned.rate()));
     }
-    if (const auto time = d_tuning.time_at(start); time && time->seconds >= 0) {
+    if (const auto time = frame.tuned.time_at(start); time && time->seconds >= 0) {
         add(keys().time, time->tag_value());
     }
-    if (std::exchange(d_interrupted, false)) {
+    if (frame.interrupted) {
         add(keys().discontinuity, pmt::PMT_T);
     }
 }

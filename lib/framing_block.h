@@ -31,27 +31,43 @@ protected:
 
     static io_signature::sptr antenna_ports(const frame_shape& shape);
 
-    //! Fills one item of each output. Returns false if the frame was not finite.
-    virtual bool
-    transform(const antenna_pointers& in, int length, const gr_vector_void_star& out) = 0;
+    /*!
+     * Fills one item of each output. Returns false if the frame was not finite. Calls
+     * with different `worker` numbers, below d_workers, may run at the same time.
+     */
+    virtual bool transform(int worker,
+                           const antenna_pointers& in,
+                           int length,
+                           const gr_vector_void_star& out) = 0;
 
     const frame_shape d_shape;
+    const int d_workers;
 
 private:
     enum class when_busy { automatic, wait, skip };
 
+    struct frame {
+        int offset, length; // in the input
+        tuning tuned;
+        bool interrupted, finite;
+    };
+
     int samples_to_wait_for();
+    int cut_frames(int available, int most);
+    void transform_frames(const gr_vector_const_void_star& in,
+                          const gr_vector_void_star& out);
+    int publish_frames(const gr_vector_void_star& out);
+    void* item(const gr_vector_void_star& out, size_t port, int index) const;
     bool must_skip(int used, int produced);
     int next_frame_length(uint64_t start, int available, bool ends_here);
-    void tag_frame(uint64_t item, uint64_t start, int length);
+    void tag_frame(int index, const frame& frame);
 
     tuning d_tuning;
-    bool d_interrupted = false, d_from_radio = false;
+    bool d_interrupted = false, d_after_dropped = false, d_from_radio = false;
     uint64_t d_earlier_samples = 0; // from before the flowgraph was last started
     std::atomic<when_busy> d_when_busy = when_busy::automatic;
     std::atomic<uint64_t> d_dropped = 0, d_skipped = 0;
-    antenna_pointers d_in;
-    gr_vector_void_star d_out;
+    std::vector<frame> d_frames;
     std::vector<tag_t> d_tags;
 };
 

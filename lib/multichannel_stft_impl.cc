@@ -49,12 +49,15 @@ multichannel_stft_impl::multichannel_stft_impl(const frame_shape& shape,
     : gr::block("multichannel_stft",
                 antenna_ports(shape),
                 io_signature::make(1, 1, shape.stft_bytes())),
-      framing_block(shape, sample_rate, frequency),
-      d_fft(shape.fft_size)
+      framing_block(shape, sample_rate, frequency)
 {
+    for (int worker = 0; worker < d_workers; worker++) {
+        d_ffts.emplace_back(shape.fft_size);
+    }
 }
 
-bool multichannel_stft_impl::transform(const antenna_pointers& in,
+bool multichannel_stft_impl::transform(int worker,
+                                       const antenna_pointers& in,
                                        int length,
                                        const gr_vector_void_star& out)
 {
@@ -65,7 +68,7 @@ bool multichannel_stft_impl::transform(const antenna_pointers& in,
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
         for (int slice = 0; slice < slices; slice++) {
             float* real = tensor + 2 * antenna * plane + slice * bins;
-            split_and_measure(d_fft.spectrum(in[antenna], length, slice),
+            split_and_measure(d_ffts[worker].spectrum(in[antenna], length, slice),
                               bins,
                               real,
                               real + plane,

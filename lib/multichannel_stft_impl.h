@@ -3,6 +3,7 @@
 
 #include "framing_block.h"
 #include "slice_fft.h"
+#include <deque>
 #include <gnuradio/arraylearn/multichannel_stft.h>
 
 namespace gr::arraylearn {
@@ -15,11 +16,12 @@ public:
                            double frequency);
 
 private:
-    bool transform(const antenna_pointers& in,
+    bool transform(int worker,
+                   const antenna_pointers& in,
                    int length,
                    const gr_vector_void_star& out) override;
 
-    slice_fft d_fft;
+    std::deque<slice_fft> d_ffts; // one a worker
 };
 
 } // namespace gr::arraylearn

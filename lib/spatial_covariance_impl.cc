@@ -71,30 +71,33 @@ spatial_covariance_impl::spatial_covariance_impl(const frame_shape& shape,
                                                  const std::vector<product>& ports)
     : gr::block("spatial_covariance", antenna_ports(shape), output_ports(shape, ports)),
       framing_block(shape, sample_rate, frequency),
-      d_ports(ports),
-      d_estimator(shape),
-      d_extractor(shape)
+      d_ports(ports)
 {
-    for (const auto which : { covariance, features, spectrogram }) {
-        if (std::find(ports.begin(), ports.end(), which) == ports.end()) {
-            d_private[which].resize(floats_in(which, shape));
+    for (int worker = 0; worker < d_workers; worker++) {
+        auto& space = d_workspaces.emplace_back(shape);
+        for (const auto which : { covariance, features, spectrogram }) {
+            if (std::find(ports.begin(), ports.end(), which) == ports.end()) {
+                space.unported[which].resize(floats_in(which, shape));
+            }
         }
     }
 }
 
-bool spatial_covariance_impl::transform(const antenna_pointers& in,
+bool spatial_covariance_impl::transform(int worker,
+                                        const antenna_pointers& in,
                                         int length,
                                         const gr_vector_void_star& out)
 {
+    auto& [estimator, extractor, unported] = d_workspaces[worker];
     std::array<float*, product_count> to;
     for (size_t which = 0; which < to.size(); which++) {
-        to[which] = d_private[which].data();
+        to[which] = unported[which].data();
     }
     for (size_t port = 0; port < out.size(); port++) {
         to[d_ports[port]] = static_cast<float*>(out[port]);
     }
 
-    d_estimator.estimate(in, length, to[covariance]);
+    estimator.estimate(in, length, to[covariance]);
     const int bins = d_shape.fft_size;
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
         float power;
@@ -107,10 +110,10 @@ bool spatial_covariance_impl::transform(const antenna_pointers& in,
     if (d_ports.size() == 1 && d_ports[0] == covariance) {
         return true;
     }
-    d_extractor.extract(
-        to[covariance], d_estimator.slice_power(), length, to[features], to[spectrogram]);
+    extractor.extract(
+        to[covariance], estimator.slice_power(), length, to[features], to[spectrogram]);
     if (auto* copy = reinterpret_cast<gr_complex*>(to[samples])) {
-        std::copy_n(in[d_extractor.best_antenna()], length, copy);
+        std::copy_n(in[extractor.best_antenna()], length, copy);
         std::fill(copy + length, copy + d_shape.samples(), gr_complex());
     }
     return true;

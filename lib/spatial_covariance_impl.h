@@ -4,6 +4,7 @@
 #include "covariance_estimator.h"
 #include "feature_extractor.h"
 #include "framing_block.h"
+#include <deque>
 #include <gnuradio/arraylearn/spatial_covariance.h>
 
 namespace gr::arraylearn {
@@ -19,14 +20,23 @@ public:
                             const std::vector<product>& ports);
 
 private:
-    bool transform(const antenna_pointers& in,
+    struct workspace {
+        explicit workspace(const frame_shape& shape) : estimator(shape), extractor(shape)
+        {
+        }
+
+        covariance_estimator estimator;
+        feature_extractor extractor;
+        std::array<volk::vector<float>, product_count> unported; // products with no port
+    };
+
+    bool transform(int worker,
+                   const antenna_pointers& in,
                    int length,
                    const gr_vector_void_star& out) override;
 
     const std::vector<product> d_ports;
-    covariance_estimator d_estimator;
-    feature_extractor d_extractor;
-    std::array<volk::vector<float>, product_count> d_private; // for those with no port
+    std::deque<workspace> d_workspaces; // one a worker
 };
 
 } // namespace gr::arraylearn

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.signal
-from gnuradio import arraylearn
+from gnuradio import arraylearn, blocks, gr
 
 from arraylab import frontend
 from arraylab.frame import FrameShape
@@ -156,6 +156,24 @@ def test_no_frame_spans_a_retune_or_a_gap(make):
     ]
     times = [sum(frame["rx_time"]) for frame in frames]
     assert times == pytest.approx([100.5, 102.548, 103.5, 200, 202.048, 202.75], abs=1e-9)
+
+
+def test_frames_shared_among_threads_keep_their_order():
+    shape = FrameShape(1024, 8)
+    samples = scene(4, 40 * shape.samples)
+    samples[0, [5 * shape.samples, 6 * shape.samples, 21 * shape.samples]] = np.nan
+    top, block = gr.top_block(), arraylearn.spatial_covariance(4, 1024, 8)
+    sink = blocks.vector_sink_f(16 * 1024, 1)
+    for antenna, row in enumerate(samples):
+        source = blocks.vector_source_c(row)
+        source.set_min_output_buffer(1 << 19)  # so that many frames wait at once
+        top.connect(source, (block, antenna))
+    top.connect(block, sink)
+    top.run()
+    finite = [frame for frame in frames_of(samples, shape) if np.isfinite(frame).all()]
+    expected = [frontend.fast_frame(frame, 1024).covariance for frame in finite]
+    np.testing.assert_allclose(sink.data(), np.ravel(expected), rtol=1e-4, atol=1e-2)
+    assert [t.offset for t in sink.tags() if str(t.key) == "discontinuity"] == [5, 19]
 
 
 def test_inputs_of_unequal_length_end_with_the_shortest():

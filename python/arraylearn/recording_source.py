@@ -7,12 +7,14 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import Capture, ReadOptions, Recording, open_recording
 
 from . import tags
 from .guarded_block import WORK_DONE, Items, guarded_block
 
-BUFFER_BYTES = 16 << 20  # over all channels; long reads keep Python's share small
+# Eight usual frames: enough to keep Python's share small, and the front end's threads busy.
+BUFFER_SAMPLES = 1 << 19
 PAGE_SAMPLES = 512
 
 
@@ -49,9 +51,8 @@ class recording_source(guarded_block):
         self.recording, self._repeat = recording, repeat
         self.samples_read = 0
         self._capture_index = self._position = 0
-        pages = BUFFER_BYTES // (8 * PAGE_SAMPLES * recording.num_channels)
-        for port in range(recording.num_channels):
-            self.set_min_output_buffer(port, max(pages, 1) * PAGE_SAMPLES)
+        pages = BUFFER_SAMPLES // PAGE_SAMPLES // -(-recording.num_channels // MAX_ANTENNAS)
+        self.set_min_output_buffer(pages * PAGE_SAMPLES)
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         if self._position == self.recording.num_samples:

@@ -23,7 +23,8 @@ out = click.option(
 def require_training_packages() -> None:
     if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
         raise InputError(
-            f"training needs {', '.join(missing)}; in the checkout, run `make train` or `pip install '.[train]'`"
+            f"training needs {', '.join(missing)}; "
+            "in the checkout, run `make train` or `pip install '.[train]'`"
         )
 
 
