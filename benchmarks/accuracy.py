@@ -7,10 +7,15 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from arraylab.bands import overlap
 from arraylab.detector import Detector
-from arraylab.evaluation import Evaluation, evaluate
+from arraylab.evaluation import evaluate
 from arraylab.frame import FrameShape
-from arraylab.recording import open_recording
+from arraylab.frontend import fast_frame
+from arraylab.labels import labelled_frames
+from arraylab.recording import Recording, open_recording
 from arraylab.scoring import Score
 from arraylab.simulation.presets import Preset
 from arraylab.simulation.recordings import Simulation
@@ -22,16 +27,25 @@ SIGNAL_CASES = [
     *((Preset.REFERENCE, 4, FrameShape(*shape)) for shape in ((2048, 8), (512, 32), (8192, 8))),
 ]
 NOISE_ANTENNAS = (1, 2, 4, 9)
+WIDEST_SPUR_BINS = 8
 
 
-def measure(model: str, simulation: Simulation, frames: int, seed: int) -> Evaluation:
-    detector = Detector(model, simulation.shape.fft_size, simulation.shape.slices)
-    with tempfile.TemporaryDirectory() as folder:
-        recordings = [
-            open_recording(simulation.write(Path(folder) / str(index), (seed, index)))
-            for index in range(frames // FRAMES_A_RECEIVER)
-        ]
-        return evaluate(recordings, detector)
+def simulate(simulation: Simulation, frames: int, seed: int, folder: str) -> list[Recording]:
+    return [
+        open_recording(simulation.write(Path(folder) / str(index), (seed, index)))
+        for index in range(frames // FRAMES_A_RECEIVER)
+    ]
+
+
+def false_signals(recording: Recording, detector: Detector) -> int:
+    """A narrow row on a spur is not false: a spur cannot be told from a carrier."""
+    count = 0
+    for span, spurs in labelled_frames(recording, detector.shape):
+        frame = fast_frame(recording.read(span.start, span.length), detector.shape.fft_size)
+        bands = detector.find(frame.features[None])[0][0][:, :2]
+        on_a_spur = overlap(bands, spurs).any(axis=1) & (np.diff(bands)[:, 0] < WIDEST_SPUR_BINS)
+        count += int(np.count_nonzero(~on_a_spur))
+    return count
 
 
 def columns(score: Score) -> str:
@@ -50,7 +64,11 @@ def main() -> None:
     print("| Overlap recall | Errors |\n|---|--:|---|--:|---|--:|--:|--:|--:|")
     for preset, antennas, shape in SIGNAL_CASES:
         simulation = Simulation(preset, antennas, FRAMES_A_RECEIVER, shape=shape)
-        result = measure(arguments.model, simulation, arguments.frames, arguments.seed)
+        detector = Detector(arguments.model, shape.fft_size, shape.slices)
+        with tempfile.TemporaryDirectory() as folder:
+            result = evaluate(
+                simulate(simulation, arguments.frames, arguments.seed, folder), detector
+            )
         case = f"{preset.value} | {antennas} | {shape.slices} x {shape.fft_size}"
         print(f"| {case} | {result.model.labelled} | model | {columns(result.model)} |")
         print(f"| | | | | energy | {columns(result.baseline)} |", flush=True)
@@ -58,8 +76,11 @@ def main() -> None:
     print("\n| Noise alone: antennas | Frames | False signals |\n|--:|--:|--:|")
     for antennas in NOISE_ANTENNAS:
         simulation = Simulation(Preset.NOISE, antennas, FRAMES_A_RECEIVER)
-        score = measure(arguments.model, simulation, 2 * arguments.frames, arguments.seed).model
-        print(f"| {antennas} | {score.frames} | {score.false} |", flush=True)
+        detector, frames = Detector(arguments.model), 2 * arguments.frames
+        with tempfile.TemporaryDirectory() as folder:
+            recordings = simulate(simulation, frames, arguments.seed, folder)
+            false = sum(false_signals(recording, detector) for recording in recordings)
+        print(f"| {antennas} | {frames} | {false} |", flush=True)
 
 
 if __name__ == "__main__":

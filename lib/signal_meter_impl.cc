@@ -23,15 +23,18 @@ constexpr float tail_share = 0.005f; // of the power, beyond each edge
 constexpr int short_burst_slices = 8;
 constexpr int steps_per_slice = 16;
 
-// Far weaker power that starts and stops with a burst, and reaches its band, is the
-// burst's.
+// Far weaker power that starts and stops with a burst, close to its band, is the burst's.
 bool is_skirt_of(const signal_meter::burst& weak,
                  const signal_meter::burst& strong,
+                 int slice,
                  int frame_length)
 {
-    return weak.start == strong.start && weak.end == strong.end &&
-           weak.end - weak.start < frame_length && weak.snr < skirt_level * strong.snr &&
-           weak.lower < strong.upper && weak.upper > strong.lower;
+    const float reach = strong.upper - strong.lower;
+    return std::abs(weak.start - strong.start) + std::abs(weak.end - strong.end) <=
+               slice &&
+           strong.end - strong.start < frame_length - slice &&
+           weak.snr < skirt_level * strong.snr && weak.lower < strong.upper + reach &&
+           weak.upper > strong.lower - reach;
 }
 
 } // namespace
@@ -112,7 +115,7 @@ signal_meter_impl::measure(const frame& frame, const std::vector<band>& bands)
     const auto all = bursts;
     const auto is_skirt = [&](const burst& weak) {
         return std::any_of(all.begin(), all.end(), [&](const burst& strong) {
-            return is_skirt_of(weak, strong, frame.length);
+            return is_skirt_of(weak, strong, d_bins, frame.length);
         });
     };
     bursts.erase(std::remove_if(bursts.begin(), bursts.end(), is_skirt), bursts.end());

@@ -52,7 +52,8 @@ class recording_source(guarded_block):
         self.samples_read = 0
         self._capture_index = self._position = 0
         pages = BUFFER_SAMPLES // PAGE_SAMPLES // -(-recording.num_channels // MAX_ANTENNAS)
-        self.set_min_output_buffer(pages * PAGE_SAMPLES)
+        for port in range(recording.num_channels):
+            self.set_min_output_buffer(port, pages * PAGE_SAMPLES)
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         if self._position == self.recording.num_samples:

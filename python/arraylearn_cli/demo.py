@@ -30,7 +30,7 @@ def demo(out: Path | None, overwrite: bool) -> None:
         Emitter("qam", 260, 16, STEADY, echoes=1, centre=220, azimuth=-0.9),
         Emitter("psk", 90, 17, ((0.35, 0.9),), echoes=0, centre=300, azimuth=1.7),
         Emitter("psk", 110, -3, STEADY, echoes=0, centre=500, azimuth=3.0),
-        Emitter("chirp", 140, 12, ((0.2, 0.62),), echoes=0, centre=700, azimuth=-1.4),
+        Emitter("ofdm", 140, 8, ((0.2, 0.62),), echoes=0, centre=700, azimuth=-1.4),
     )
     scene = Simulation(frames=8, hold=8, emitters=emitters).write(
         out / "simulated", (0,), overwrite
