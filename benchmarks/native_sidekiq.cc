@@ -25,8 +25,12 @@ public:
           d_one_a_call(one_a_call)
     {
         set_output_multiple(packet);
+        gr::tag_t tag;
+        tag.key = pmt::intern("rf_timestamp");
         for (int n = 0; n < packets; n++) {
-            d_timestamps.push_back(pmt::from_uint64(uint64_t(n) * packet));
+            tag.offset = uint64_t(n) * packet;
+            tag.value = pmt::from_uint64(tag.offset);
+            d_timestamps.push_back(tag);
         }
     }
 
@@ -61,15 +65,14 @@ private:
         std::copy_n(
             &d_scene[from], packet, static_cast<gr_complex*>(outputs[port]) + place);
         if (d_tagged) {
-            add_item_tag(port, nitems_written(port) + place, d_key, d_timestamps[index]);
+            add_item_tag(port, d_timestamps[index]);
         }
     }
 
     const std::vector<gr_complex> d_scene;
     const size_t d_length;
     const bool d_tagged, d_one_a_call;
-    const pmt::pmt_t d_key = pmt::intern("rf_timestamp");
-    std::vector<pmt::pmt_t> d_timestamps;
+    std::vector<gr::tag_t> d_timestamps;
     size_t d_sent = 0;
 };
 

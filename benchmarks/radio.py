@@ -117,8 +117,8 @@ def compare(title: str, cases: dict[str, Case], samples: int, repeats: int) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--packets", type=int, default=100_000, help="on each channel")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--packets", type=int, default=60_000, help="on each channel")
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--ram-disk", default="/dev/shm")
     arguments = parser.parse_args()
     gr.logging().set_default_level(gr.log_levels.err)

@@ -6,6 +6,7 @@
 #include "tuning.h"
 #include <cmath>
 #include <limits>
+#include <thread>
 #include <utility>
 
 namespace gr::arraylearn {
@@ -17,6 +18,7 @@ constexpr int input_buffer_samples = 1 << 18;
 constexpr int output_buffer_samples = 1 << 19;
 constexpr int largest_batch = input_buffer_samples / 4;
 constexpr double batch_seconds = 0.001;
+constexpr auto batching_nap = 250us;
 constexpr auto longest_batching = 100ms;
 constexpr int largest_offset = 1 << 20;
 constexpr uint64_t largest_skew = 1 << 22;
@@ -141,6 +143,11 @@ void channel_aligner_impl::forecast(int noutput_items, gr_vector_int& required)
     }
     const int port = *d_starved_port;
     required[port] = d_channels[port].samples.received() - nitems_read(port) + batch;
+    if (noutput_items == 1 && batch > 1 &&
+        state_of_input(*this, port).unread < required[port]) {
+        // Waiting on the scheduler instead would cost the radio a system call a packet.
+        std::this_thread::sleep_for(batching_nap);
+    }
 }
 
 int channel_aligner_impl::general_work(int noutput_items,
