@@ -97,8 +97,8 @@ def check_stamped(output, rate):
         assert "rf_timestamp" not in tags
         labels = np.arange(len(samples))[:, None] + 16 * tags["rx_freq"] / 1e6
         assert (samples[:, at:end].imag == labels).all()
-    for port in range(len(samples)):
-        assert {at: output.tags(port)[at] for at in list(marks)[-3:]}.items() <= marks.items()
+    for port in range(1, len(samples)):
+        assert marks.items() <= output.tags(port).items()
     return ticks
 
 

@@ -123,6 +123,16 @@ def test_a_new_rate_starts_a_new_pair_and_a_limit_ends_the_flowgraph(tmp_path):
     assert np.array_equal(late, samples[:, 1000:4321])
 
 
+def test_too_many_captures_start_a_new_pair(tmp_path, monkeypatch):
+    monkeypatch.setattr("gnuradio.arraylearn.sigmf_files.MOST_CAPTURES", 3)
+    samples, gaps = noise(9, 2, 500), [tag(offset, "gap", 7) for offset in range(100, 500, 100)]
+    (first, early), (second, late) = map(
+        load, record(tmp_path / "r", samples, gaps, datatype="cf32_le")
+    )
+    assert [len(each["captures"]) for each in (first, second)] == [3, 2]
+    assert np.array_equal(np.hstack([early, late]), samples)
+
+
 @pytest.mark.parametrize(
     ("sink", "name"), [(arraylearn.sigmf_sink, "r.sigmf-data"), (arraylearn.detection_sink, "r")]
 )

@@ -11,7 +11,7 @@ USUAL_PASSBAND = 0.82  # of the sample rate: the Sidekiq X4's 41 MHz at 50 MS/s
 
 @dataclass(frozen=True)
 class Settings:
-    """In Hz and dB, for all channels alike. The defaults are the array paper's, but the gain."""
+    """In Hz and dB, for all channels alike. The rate and bandwidth are the array paper's."""
 
     sample_rate: float = 50e6
     frequency: float = 915e6
