@@ -137,6 +137,8 @@ void channel_aligner_impl::forecast(int noutput_items, gr_vector_int& required)
             (input.ended && d_channels[port].timeline.undecided())) {
             return;
         }
+        batch =
+            std::min(batch, input.capacity / 4); // A running source keeps its buffers.
         if (input.ended || steady_clock::now() - d_last_progress > longest_batching) {
             batch = 1;
         }

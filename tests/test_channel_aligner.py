@@ -11,7 +11,7 @@ import stand_ins
 from arraylab.offsets import channel_offsets
 from arraylab.recording import open_recording
 from flowgraphs import flat_signal, noise, tag
-from radios import COMMAND, Output, check_stamped, connect, run_python, seconds
+from radios import COMMAND, Output, check_stamped, connect, run_python, running, seconds
 from stand_ins import PACKET, stamped_samples
 
 RATE = 50e6
@@ -119,6 +119,18 @@ def test_a_port_that_is_silent_for_longer_than_the_backlog_recovers(monkeypatch)
     script = [whole, whole[:10] + whole[-10:]]
     ticks = check_stamped(run_sidekiq(monkeypatch, "pull_30", script), RATE)
     assert np.array_equal(ticks, shared_ticks(script))
+
+
+def test_an_aligner_added_to_a_running_flowgraph_makes_do_with_its_buffers():
+    top, source = gr.top_block(), blocks.null_source(gr.sizeof_gr_complex)
+    pace = blocks.throttle(gr.sizeof_gr_complex, 1e6)
+    top.connect(source, pace, blocks.null_sink(gr.sizeof_gr_complex))
+    with running(top):
+        top.lock()
+        output = Output(arraylearn.channel_aligner(1, RATE), 1, top)
+        top.connect(pace, output.block)
+        top.unlock()
+        output.wait_for_more(100_000)
 
 
 def test_a_clock_that_is_set_back_keeps_the_channels_together():
