@@ -66,7 +66,7 @@ def main() -> None:
         f1 = np.array([[result["f1"] for result in results[name, labels]] for labels in budgets])
         axes.errorbar(budgets, f1.mean(1), f1.std(1, ddof=1), marker="o", capsize=3, label=name)
     level = np.mean([result["f1"] for result in results["scratch", LABELS]])
-    axes.axhline(level, color="grey", linestyle=":", label=f"scratch with {LABELS} labels")
+    axes.axhline(float(level), color="grey", linestyle=":", label=f"scratch with {LABELS} labels")
     axes.set(xscale="log", xlabel="Labelled training frames", ylabel="F1 at IoU 0.5")
     axes.set_xticks(BUDGETS, map(str, BUDGETS))
     axes.set_title(f"Simulated; means and deviations over {arguments.seeds} seeds")

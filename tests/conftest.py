@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,8 +19,21 @@ def recordings():
 
 @pytest.fixture(scope="session")
 def without_gnuradio(tmp_path_factory):
-    """An environment in which importing GNU Radio fails, as it does on a training host."""
-    folder = tmp_path_factory.mktemp("no_gnuradio")
+    """The environment of the training-only install, in which importing GNU Radio fails."""
+    folder, checkout = tmp_path_factory.mktemp("training_only"), Path(__file__).parents[1]
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--target",
+        folder,
+        checkout,
+    ]
+    subprocess.run(install, check=True, env=os.environ | {"ARRAYLEARN_TRAINING_ONLY": "1"})
+    assert not (folder / "gnuradio").exists()
     for name in ("gnuradio", "pmt"):
         (folder / f"{name}.py").write_text("raise ModuleNotFoundError(__name__, name=__name__)")
     return os.environ | {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}

@@ -132,6 +132,9 @@ def test_bad_input_gets_one_line(tmp_path, samples, recording):
     assert "up to 16" in refusal("detect", write_recording(tmp_path / "many", noise(0, 17, 100)))
     (tmp_path / "cut.onnx").write_bytes(SHIPPED_MODEL.read_bytes()[:5000])
     assert "not a usable ONNX" in refusal("detect", recording, "--model", tmp_path / "cut.onnx")
+    assert "one recording at a time" in refusal("detect", recording, unrated)
+    np.full(4000, -1, np.int8).tofile(tmp_path / "bytes.bin")
+    assert "--format" in refusal("detect", tmp_path / "bytes.bin", "--rate", 1)
     recording.write_text("{")
     assert "scene.sigmf-meta" in refusal("detect", recording)
 

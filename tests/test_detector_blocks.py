@@ -8,6 +8,7 @@ import onnx
 import pytest
 from gnuradio import arraylearn, blocks, gr
 
+from arraylab.bands import iou
 from arraylab.detector import SHIPPED_MODEL
 from arraylab.errors import InputError
 from flowgraphs import feed, flat_signal, noise, run_detector, tag
@@ -19,8 +20,9 @@ def edges(row):
     return row["freq_lower_edge"], row["freq_upper_edge"]
 
 
-def signals_in(samples, **options):
-    return run_detector(samples, arraylearn.signal_detector(len(samples), 1.0), **options)[1]
+def signals_in(samples, tags=(), chunk=None, **options):
+    detector = arraylearn.signal_detector(len(samples), 1.0, **options)
+    return run_detector(samples, detector, tags, chunk)[1]
 
 
 @pytest.mark.parametrize("antennas", [1, 2, 4, 9, 16])
@@ -51,8 +53,8 @@ def test_bursts_are_trimmed_joined_across_frames_and_kept_apart():
 def test_overlapping_signals_from_two_directions_are_both_found():
     samples = noise(0, 4, FRAME) + flat_signal(1, 4, FRAME, 0.05, 0.25, 15)
     samples += flat_signal(2, 4, FRAME, 0.18, 0.32, 9)
-    found = sorted(map(edges, signals_in(samples)))
-    np.testing.assert_allclose(found, [(0.05, 0.25), (0.18, 0.32)], atol=0.02)
+    found = np.array([edges(signal) for signal in signals_in(samples)])
+    assert iou(np.array([(0.05, 0.25), (0.18, 0.32)]), found).max(axis=1).min() > 0.75
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 3e4])
@@ -66,6 +68,27 @@ def test_level_a_dead_antenna_and_dc_change_nothing(scale):
 def test_noise_and_silence_hold_no_signal():
     assert signals_in(noise(0, 4, 10 * FRAME)) == []
     assert signals_in(np.zeros((4, FRAME), np.complex64)) == []
+
+
+@pytest.mark.parametrize("antennas", [1, 4])
+@pytest.mark.parametrize(("count", "gain"), [(8000, 0), (34000, 0), (30000, 1.4), (50000, 4)])
+def test_a_step_in_gain_is_no_signal(antennas, count, gain):
+    samples = noise(0, antennas, FRAME)
+    samples[:, :count] *= gain
+    assert signals_in(samples) == []
+
+
+@pytest.mark.parametrize("fft_size", [256, 8192, 16384, 65536])
+def test_wide_and_narrow_signals_at_any_fft_size(fft_size):
+    count = 16 * fft_size
+    narrow = (0.3, 0.3 + 16 / fft_size)
+    samples = noise(0, 2, count) + flat_signal(1, 2, count, -0.25, 0.1, 15)
+    samples += flat_signal(2, 2, count, *narrow, 15)
+    found = sorted(map(edges, signals_in(samples, fft_size=fft_size, slices=16)))
+    assert found == [
+        pytest.approx((-0.25, 0.1), abs=0.015),
+        pytest.approx(narrow, abs=2 / fft_size),
+    ]
 
 
 def test_a_noiseless_tone_is_one_signal():

@@ -78,7 +78,18 @@ def test_a_killed_run_resumes_to_the_same_weights(runs, tmp_path):
     assert losses[-1] < losses[0]
 
     assert "already finished" in run(*command("whole")).stderr
-    assert "other settings" in refusal(*command("whole"), "--seed", 1)
+    assert "other settings" in refusal(*command("whole"), "--channels", "3,2,1,0")
+
+
+def test_a_terminated_run_does_not_look_like_success(runs, tmp_path):
+    command = [ARRAYLEARN, "finetune", runs / "data", "--out", tmp_path, *FRAME]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while not (tmp_path / "last.ckpt").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.terminate()
+        assert b"resume" in process.communicate()[1]
+    assert process.returncode == 143
 
 
 def test_two_processes_train_together_under_torchrun(runs, tmp_path):
@@ -106,6 +117,8 @@ def test_unusable_data_is_refused_before_training(runs, tmp_path):
     assert "bare.sigmf-meta: no labels" in refusal("finetune", bare, *out, *FRAME)
     assert "bare.sigmf-meta: too few frames" in refusal("pretrain", bare, *out)
     assert "bare.sigmf-meta: has 2 antennas" in refusal("pretrain", runs / "data", bare, *out)
+    spoilt = write_recording(tmp_path / "spoilt", noise(0, 2, 5000) * float("nan"))
+    assert "not finite" in refusal("pretrain", spoilt, *out, *FRAME)
     paper = ("--encoder", runs / "paper-encoder")
     assert "paper architecture, not fast" in refusal(
         "finetune", bare, *out, *paper, "--arch", "fast"

@@ -7,11 +7,13 @@ import numpy as np
 from arraylab._proposals import merge_proposals
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
-from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS
+from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS, coarsened
 from arraylab.model import CPU, Model
 from arraylab.model_card import COVARIANCE, DETECT
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
+# The network sees only so far along the band.
+WIDEST_VIEW_BINS, WIDE_SIGNAL_BINS, COARSE_BINS = 4096, 1200, 2048
 
 
 class Detector:
@@ -36,8 +38,25 @@ class Detector:
 
     def find(self, features: Floats, threshold_share: float = 1) -> tuple[list[Floats], Floats]:
         """[frames, 48, cells] -> each frame's (lower, upper, confidence) rows, and its floor."""
+        bins = self.shape.fft_size
+        proposals, floor = self._propose(features)
+        if bins > WIDEST_VIEW_BINS:
+            proposals, floor = self._with_wide_signals(features, proposals)
+        return merge_proposals(proposals, bins, self.threshold * threshold_share), floor
+
+    def _with_wide_signals(self, features: Floats, fine: Floats) -> tuple[Floats, Floats]:
+        """Wide signals, and the floor, come from a second look at a coarser spectrum."""
+        bins = self.shape.fft_size
+        coarse, floor = self._propose(coarsened(features, COARSE_BINS))
+        coarse[..., :2] *= bins / COARSE_BINS
+        coarse[..., 2] *= coarse[..., 1] - coarse[..., 0] > 0.8 * WIDE_SIGNAL_BINS
+        fine[..., 2] *= fine[..., 1] - fine[..., 0] < WIDE_SIGNAL_BINS
+        points = np.arange(bins // FLOOR_BINS) * COARSE_BINS // bins
+        return np.concatenate([fine, coarse], axis=1), floor[:, points]
+
+    def _propose(self, features: Floats) -> tuple[Floats, Floats]:
         outputs = self.model.run(features)
-        frames, bins = len(features), self.shape.fft_size
+        frames, bins = len(features), features.shape[2] * CELL_BINS
         shapes = [output.shape for output in outputs]
         if (
             len(shapes) != 2
@@ -48,4 +67,4 @@ class Detector:
         proposals, floor = outputs
         if not (np.isfinite(proposals).all() and np.isfinite(floor).all()):
             raise InputError(f"{self.model.name}: its output is not finite; the model is corrupt")
-        return merge_proposals(proposals, bins, self.threshold * threshold_share), floor
+        return proposals, floor

@@ -31,3 +31,21 @@ def mirrored(features: Floats) -> Floats:
     per_bin = MEASURES * CELL_BINS
     rows[:per_bin] = rows[:per_bin].reshape(MEASURES, CELL_BINS)[:, ::-1].ravel()
     return features[..., rows, ::-1]
+
+
+def coarsened(features: Floats, bins: int) -> Floats:
+    """[frames, 48, cells] -> about the features that an FFT of fewer `bins` would give."""
+    frames, _, cells = features.shape
+    per_bin = MEASURES * CELL_BINS
+
+    def pool(rows: Floats, count: int) -> Floats:
+        bounds = np.linspace(0, rows.shape[-1], count + 1).astype(int)
+        return np.add.reduceat(rows, bounds[:-1], axis=-1) / np.diff(bounds).astype(np.float32)
+
+    unfolded = features[:, :per_bin].reshape(frames, MEASURES, CELL_BINS, cells).swapaxes(2, 3)
+    folded = pool(unfolded.reshape(frames, MEASURES, -1), bins).reshape(
+        frames, MEASURES, -1, CELL_BINS
+    )
+    rest = pool(features[:, per_bin:], bins // CELL_BINS)
+    rest[:, -1] += np.log2(bins / (cells * CELL_BINS)) / 3  # The last row is the FFT size.
+    return np.concatenate([folded.swapaxes(2, 3).reshape(frames, per_bin, -1), rest], axis=1)

@@ -35,7 +35,7 @@ class array_embedder(hier_block):
         self.connect(self.front_end, self.sink)
 
     @property
-    def error(self) -> Exception | None:
+    def error(self) -> BaseException | None:
         return self.sink.error
 
     def set_model(self, path: str | Path) -> None:

@@ -24,7 +24,7 @@ class guarded_block(gr.basic_block):
     def __init__(self, in_sig: Sequence[Any], out_sig: Sequence[Any]) -> None:
         lifetimes.release_unused()
         super().__init__(type(self).__name__, in_sig, out_sig)
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
         self._own_references = use_count(self.gateway)
 
     def to_basic_block(self) -> Any:
@@ -34,10 +34,10 @@ class guarded_block(gr.basic_block):
     def handle_general_work(self, *arguments: Any) -> int:
         try:
             return int(super().handle_general_work(*arguments))
-        except Exception as error:
+        except BaseException as error:  # even a listener's sys.exit()
             self.fail(error)
             return WORK_DONE
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: BaseException) -> None:
         self.error = self.error or error
         gr.logger(self.alias()).error(str(error))

@@ -71,7 +71,7 @@ class sigmf_sink(hier_block):
         self.expose_input(labels, ANNOTATIONS)
 
     @property
-    def error(self) -> Exception | None:
+    def error(self) -> BaseException | None:
         return self._files.error
 
     def paths(self) -> list[Path]:

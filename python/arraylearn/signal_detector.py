@@ -47,7 +47,7 @@ class signal_detector(hier_block):
             self.expose_output(self.regression, name)
 
     @property
-    def error(self) -> Exception | None:
+    def error(self) -> BaseException | None:
         return self.regression.error
 
     def set_model(self, path: str | Path) -> None:

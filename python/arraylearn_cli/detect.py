@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
 from arraylab.signals import Signal
 from arraylearn_cli import options, reports
@@ -84,6 +85,11 @@ def detect(
         print_rows(sorted(signals))
     if error := source.error or detector.regression.error:
         raise error
+    if finished and not detector.regression.samples_done:
+        raise InputError(
+            f"{recording.name}: no frame is finite when read as {recording.datatype}; "
+            "is --format right?"
+        )
     if sorted_table and not signals:
         note("no signals found")
     note_dropped_frames(detector.front_end.frames_dropped())

@@ -34,6 +34,7 @@ app = click.Group(
         train.train_detector,
     ],
 )
+click.version_option(package_name="gr-arraylearn")(app)
 
 
 def main() -> None:

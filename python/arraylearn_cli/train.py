@@ -19,7 +19,7 @@ from arraylearn_cli.training_options import recipe_from
 
 @click.command()
 @training_options.shared
-@click.option("--crop", type=options.COUNT, metavar="BINS", help="Lightens the paper's model.")
+@click.option("--crop", type=click.IntRange(16), metavar="BINS", help="Lightens the paper's model.")
 def pretrain(
     paths: list[Path],
     out: Path,

@@ -1,6 +1,8 @@
 """The options that `pretrain` and `finetune` share, by flag or from a config file."""
 
+import json
 import math
+import os
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,14 +31,14 @@ def require_training_packages() -> None:
 
 
 def shared(command: options.Command) -> options.Command:
-    positive = click.FloatRange(min=0, min_open=True)
+    positive = click.FloatRange(0, 1e9, min_open=True)
     for option in (
         options.reading,
         options.slices,
         options.fft_size,
         click.option("--depth", type=click.IntRange(0, 9), help="The paper's blocks. [default: 2]"),
         options.seed,
-        click.option("--weight-decay", type=click.FloatRange(min=0)),
+        click.option("--weight-decay", type=click.FloatRange(0, 1e3)),
         click.option("--learning-rate", type=positive),
         click.option("--batch-size", type=options.COUNT, help="Frames a step, for each process."),
         click.option("--steps-per-epoch", type=options.COUNT, help="Steps between checkpoints."),
@@ -76,8 +78,11 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
         raise InputError(f"{path}: larger than the {MAX_CONFIG_BYTES >> 10} kB limit on configs")
     try:
         # Every value stays text, and is then read as its flag would be.
-        values = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+        if path.suffix.lower() == ".json":
+            values = json.loads(path.read_bytes(), parse_int=str, parse_float=str)
+        else:
+            values = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not YAML or JSON: {error}") from error
     if not isinstance(values, dict):
         raise InputError(f"{path}: must be YAML or JSON, with lines such as `max-steps: 500`")
@@ -87,10 +92,13 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
         option = flags.get("--" + key.lstrip("-").replace("_", "-"))
         if option is None or option.name is None:
             raise InputError(f"{path}: {key!r} is not an option of {context.info_name}")
+        if value in (None, "", "null", "~"):
+            continue
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = ",".join(value)
-        if not isinstance(value, str):
+        if not isinstance(value, str | bool):
             raise InputError(f"{path}: {key} must be a plain value")
+        value = os.path.expanduser(str(value))
         try:
             option.type.convert(value, option, context)
         except click.BadParameter as error:

@@ -41,6 +41,13 @@ def open_recording(
     if any(source.kind != RAW for source in sources):
         sources = _distinct(sources)
     streams = [stream for source in sources for stream in source.streams]
+    if len(sources) > 1 and (
+        array := next((s for s in streams if s.samples.num_channels > 1), None)
+    ):
+        raise InputError(
+            f"{array.samples.region.name}: is a whole array, but several files are read as the "
+            "antennas of one; name one recording at a time"
+        )
     return Recording(replace(sources[0], streams=streams), options)
 
 

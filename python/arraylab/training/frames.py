@@ -10,6 +10,7 @@ from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.labels import FrameSpan, frame_spans, labelled_frames
 from arraylab.recording import Recording
+from arraylab.training.store import MAX_BANDS
 from arraylab.training.task import Example
 
 VALIDATION_SHARE = 0.2
@@ -52,6 +53,12 @@ def frames_with_labels(
         raise InputError(
             f"{describe(recordings)}: no labels; they are SigMF annotations with edges"
         )
+    for frame in frames:
+        if frame.bands is not None and len(frame.bands) > MAX_BANDS:
+            raise InputError(
+                f"{frame.recording.name}: the frame at sample {frame.span.start} has more than "
+                f"{MAX_BANDS} labels; shorten the frame with --slices"
+            )
     long_enough = [frame for frame in frames if frame.span.length >= SHORTEST_SHARE * shape.samples]
     return [frame for frame in long_enough if frame.read_finite().any()]
 

@@ -4,9 +4,11 @@ import logging
 import math
 import os
 import pickle
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +16,7 @@ import lightning
 import torch
 from lightning.pytorch.callbacks import Callback, EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torch.utils.data import DataLoader
@@ -142,15 +145,27 @@ def fit(
             enable_model_summary=False,
             enable_progress_bar=sys.stdout.isatty(),
         )
-        trainer.fit(
-            _Learner(task.train(), recipe, steps_per_epoch),
-            DataLoader(batches, None, sampler=steps, num_workers=workers),
-            DataLoader(held_out, None, num_workers=workers),
-            ckpt_path=resume if resume.exists() else None,
-            weights_only=True,
-        )
+        with _stopping_plainly():
+            trainer.fit(
+                _Learner(task.train(), recipe, steps_per_epoch),
+                DataLoader(batches, None, sampler=steps, num_workers=workers),
+                DataLoader(held_out, None, num_workers=workers),
+                ckpt_path=resume if resume.exists() else None,
+                weights_only=True,
+            )
     task.network.load_state_dict(read_weights(run / "best.ckpt"))
     task.cpu().eval()
+
+
+@contextmanager
+def _stopping_plainly() -> Iterator[None]:
+    """Lightning answers Ctrl-C and SIGTERM by exiting without a word, the latter as a success."""
+    try:
+        yield
+    except SystemExit as stop:
+        print("Stopped. Repeat the command to resume.", file=sys.stderr)
+        cause = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
+        raise SystemExit(128 + cause) from None
 
 
 def read_weights(checkpoint: Path) -> dict[str, Tensor]:
@@ -170,7 +185,10 @@ def _read_checkpoint(checkpoint: Path) -> dict[str, Any]:
 
 
 def _diverged(when: str) -> InputError:
-    return InputError(f"training diverged {when}; nothing was exported; lower the learning rate")
+    return InputError(
+        f"training diverged {when}; nothing was exported; "
+        "try a lower --learning-rate in a new folder"
+    )
 
 
 def _has_bf16(cuda: bool) -> bool:

@@ -19,7 +19,7 @@ def claim_run_folder(run: Path, settings: Mapping[str, Any]) -> None:
     if record.exists():
         if record.read_bytes() != text.encode():
             raise InputError(
-                f"{run}: holds a run with other settings (see {record.name}); "
+                f"{run}: holds a run with other settings or data (see {record.name}); "
                 "repeat those to resume it, or choose another folder"
             )
     elif run.exists() and (not run.is_dir() or any(run.iterdir())):

@@ -1,14 +1,17 @@
 """Whole runs: from recordings to a folder of ONNX files, pictures, logs and checkpoints."""
 
+import hashlib
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 
+from arraylab.errors import InputError
 from arraylab.recording import Recording
 from arraylab.training import processes, stages
 from arraylab.training.export import export_finetuned, export_pretrained
-from arraylab.training.frames import Frame, all_frames, frames_with_labels, split
+from arraylab.training.frames import Frame, all_frames, describe, frames_with_labels, split
 from arraylab.training.loop import fit
 from arraylab.training.pictures import draw_pictures
 from arraylab.training.recipe import Design, Recipe
@@ -23,6 +26,10 @@ def pretrain(
 ) -> Path:
     """Learns from the samples alone, and returns the encoder's file."""
     frames = split(all_frames(recordings, design.shape), recordings, recipe.seed)
+    if not any(frame.read_finite().any() for frame in frames[0]):
+        raise InputError(
+            f"{describe(recordings)}: every frame is silent or not finite; is --format right?"
+        )
     task = stages.pretext_task(design, recipe.seed)
 
     def prepare(cache: Path) -> tuple[Examples, Examples]:
@@ -70,6 +77,7 @@ def _run(
         "makes": result.name,
         "design": asdict(design),
         "recipe": asdict(recipe),
+        "reading": asdict(frames[0][0].recording.options),
         "training": _inventory(frames[0]),
         "validation": _inventory(frames[1]),
     }
@@ -90,12 +98,15 @@ def _run(
     return result
 
 
-def _inventory(frames: Sequence[Frame]) -> dict[str, dict[str, int]]:
-    """Enough to tell that a resumed run has the data that it started with."""
-    inventory: dict[str, dict[str, int]] = {}
-    for frame in frames:
-        name = str(Path(frame.recording.name).resolve())
-        counts = inventory.setdefault(name, {"frames": 0, "labels": 0})
-        counts["frames"] += 1
-        counts["labels"] += 0 if frame.bands is None else len(frame.bands)
+def _inventory(frames: Sequence[Frame]) -> dict[str, dict[str, object]]:
+    """Enough to tell that a resumed run has the data and the labels that it started with."""
+    inventory: dict[str, dict[str, object]] = {}
+    for recording, group in groupby(frames, lambda frame: frame.recording):
+        digest, its_frames = hashlib.sha256(), list(group)
+        for frame in its_frames:
+            bands = None if frame.bands is None else frame.bands.round(3).tolist()
+            digest.update(repr((frame.span.start, frame.span.length, bands)).encode())
+        digest.update(its_frames[0].read().tobytes())
+        entry = {"frames": len(its_frames), "fingerprint": digest.hexdigest()[:16]}
+        inventory[str(Path(recording.name).resolve())] = entry
     return inventory
