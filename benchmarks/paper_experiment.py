@@ -39,7 +39,7 @@ class Size:
 
 
 SIZES = {
-    "small": Size(FrameShape(256, 32), 16, 3000),
+    "small": Size(FrameShape(256, 32), 16, 2000),
     "full": Size(FrameShape(), 77, recipes.UNTIL_IT_STOPS),
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr float voting_confidence = 0.15f;
 constexpr float same_signal_iou = 0.45f;
+constexpr float unsure_iou = 0.1f; // An unsure band must have its place to itself.
 constexpr float voting_iou = 0.65f;
 constexpr float dc_line_bins = 4.5f;
 
@@ -28,18 +29,20 @@ float iou(const band& a, const band& b)
 
 // The surest proposal of each cluster survives, with edges averaged over those that
 // agree.
-std::vector<band> merge(std::vector<band>& voters, float bins, float threshold)
+std::vector<band>
+merge(std::vector<band>& voters, float bins, float threshold, float least)
 {
     std::stable_sort(voters.begin(), voters.end(), [](const band& a, const band& b) {
         return a.confidence > b.confidence;
     });
     std::vector<band> leaders, signals;
     for (const band& leader : voters) {
-        if (leader.confidence < threshold) {
+        if (leader.confidence < least) {
             break;
         }
         if (std::any_of(leaders.begin(), leaders.end(), [&](const band& surer) {
-                return iou(leader, surer) > same_signal_iou;
+                return iou(leader, surer) >
+                       (leader.confidence < threshold ? unsure_iou : same_signal_iou);
             })) {
             continue;
         }
@@ -63,9 +66,12 @@ std::vector<band> merge(std::vector<band>& voters, float bins, float threshold)
     return signals;
 }
 
-py::list
-merge_proposals(const py::array_t<float>& proposals, int fft_size, float threshold)
+py::list merge_proposals(const py::array_t<float>& proposals,
+                         int fft_size,
+                         float threshold,
+                         float share)
 {
+    const float least = share * threshold;
     const auto rows = proposals.unchecked<3>();
     if (rows.shape(2) != 3) {
         throw std::invalid_argument("proposals must be [frames, proposals, 3]");
@@ -75,12 +81,12 @@ merge_proposals(const py::array_t<float>& proposals, int fft_size, float thresho
     for (py::ssize_t frame = 0; frame < rows.shape(0); frame++) {
         voters.clear();
         for (py::ssize_t n = 0; n < rows.shape(1); n++) {
-            if (rows(frame, n, 2) >= std::min(voting_confidence, threshold)) {
+            if (rows(frame, n, 2) >= std::min(voting_confidence, least)) {
                 voters.push_back(
                     { rows(frame, n, 0), rows(frame, n, 1), rows(frame, n, 2) });
             }
         }
-        const auto signals = merge(voters, fft_size, threshold);
+        const auto signals = merge(voters, fft_size, threshold, least);
         frames.append(py::array_t<float>({ py::ssize_t(signals.size()), py::ssize_t(3) },
                                          reinterpret_cast<const float*>(signals.data())));
     }
@@ -91,6 +97,10 @@ merge_proposals(const py::array_t<float>& proposals, int fft_size, float thresho
 
 PYBIND11_MODULE(_proposals, m)
 {
-    m.def(
-        "merge_proposals", &merge_proposals, "proposals"_a, "fft_size"_a, "threshold"_a);
+    m.def("merge_proposals",
+          &merge_proposals,
+          "proposals"_a,
+          "fft_size"_a,
+          "threshold"_a,
+          "share"_a = 1);
 }

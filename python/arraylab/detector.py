@@ -42,7 +42,7 @@ class Detector:
         proposals, floor = self._propose(features)
         if bins > WIDEST_VIEW_BINS:
             proposals, floor = self._with_wide_signals(features, proposals)
-        return merge_proposals(proposals, bins, self.threshold * threshold_share), floor
+        return merge_proposals(proposals, bins, self.threshold, threshold_share), floor
 
     def _with_wide_signals(self, features: Floats, fine: Floats) -> tuple[Floats, Floats]:
         """Wide signals, and the floor, come from a second look at a coarser spectrum."""
