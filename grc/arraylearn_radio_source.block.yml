@@ -76,9 +76,8 @@ templates:
         settle_time=${settle_time},
     )
   callbacks:
-  - set_sample_rate(${sample_rate})
+  - set_sample_rate(${sample_rate}, ${bandwidth})
   - set_frequency(${frequency})
-  - set_bandwidth(${bandwidth})
   - set_gain(${gain})
 
 documentation: |-

@@ -97,9 +97,8 @@ templates:
         gain_scale=${gain_scale},
     )
   callbacks:
-  - set_sample_rate(${sample_rate})
+  - set_sample_rate(${sample_rate}, ${bandwidth})
   - set_frequency(${frequency})
-  - set_bandwidth(${bandwidth})
   - set_gain(${gain})
 
 documentation: |-

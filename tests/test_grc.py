@@ -226,6 +226,20 @@ def test_the_detector_reports_steady_signals_when_it_is_interrupted(compiled, tm
         assert np.abs(centres - centre).min() < width / 4
 
 
+def test_the_detector_prints_only_json_and_ends_when_it_cannot_write(compiled):
+    command = [sys.executable, compiled / "arraylearn_detector.py", *SIMULATOR, "--out", "-"]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GR_CONF_LOG")}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as job:
+        try:
+            assert "snr_db" in json.loads(job.stdout.readline())
+            job.stdout.close()
+            assert job.wait(20) == 1
+        finally:
+            job.kill()
+        assert job.stderr.read().endswith("\nerror: standard output: cannot write: Broken pipe\n")
+
+
 @pytest.mark.parametrize(
     ("app", "options", "complaint"),
     [
@@ -236,7 +250,7 @@ def test_the_detector_reports_steady_signals_when_it_is_interrupted(compiled, tm
 )
 def test_the_apps_refuse_bad_input_in_one_line(compiled, tmp_path, app, options, complaint):
     result = run(compiled / f"arraylearn_{app}.py", *options, cwd=tmp_path, status=1)
-    (line,) = result.stderr.splitlines()
+    (line,) = (line for line in result.stderr.splitlines() if " :info: " not in line)
     assert complaint in line
     assert not list(tmp_path.iterdir())
 
@@ -298,6 +312,20 @@ def test_the_editor_s_code_for_a_block_runs(editor, name, tmp_path):
         *block.get_callbacks(),
     ]
     subprocess.run(python_command("\n".join(steps)), cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("name", ["sidekiq_source", "radio_source"])
+def test_the_editor_s_callbacks_move_the_rate_and_bandwidth_together(editor, name):
+    make = place(editor, name, sample_rate=50e6, bandwidth=40e6).templates.render("make")
+    steps = [
+        "from gnuradio import arraylearn",
+        "self = type('top', (), {})",
+        f"self.block = {make}",
+    ]
+    for rate in (10e6, 100e6):
+        steps += place(editor, name, sample_rate=rate, bandwidth=0.8 * rate).get_callbacks()
+        steps.append(f"assert self.block.settings.bandwidth == {0.8 * rate}")
+    subprocess.run(python_command("\n".join(steps)), check=True)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("grc/*.block.yml")), ids=lambda path: path.name)

@@ -1,17 +1,20 @@
 """`arraylearn record`, and recording with GNU Radio's own file sinks."""
 
 import json
+import os
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import sigmf
 from gnuradio import arraylearn, blocks, gr
 
+from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, open_recording
 from arraylab.simulation.airwaves import LOOP_SAMPLES, Airwaves
-from arraylearn_cli.record import PAPER_TUNINGS, _schedule
+from arraylearn_cli.record import PAPER_TUNINGS, _check_room, _schedule
 from radios import COMMAND, python_command, run_python, running, wait_until
 
 
@@ -60,7 +63,8 @@ def test_a_simulated_recording_says_so_and_can_be_detected(tmp_path):
         (["--frequencies", "1e9:2e9"], "FIRST:LAST:COUNT"),
         (["--frequencies", "1e9,nan"], "a frequency must be"),
         (["--dwell", 0], "the dwell must be"),
-        (["--dwell", 1e6], "GB is free"),
+        (["--dwell", 1e6], "MB is free"),
+        (["--frequencies", "1e9@1@2"], "takes numbers"),
         (["--gain", 50], "0 to 30 dB"),
         (["--positions", "0,0"], "(x, y, z)"),
         (["--frequencies", "2e9,1e9"], "already exists"),
@@ -74,6 +78,43 @@ def test_bad_input_gets_one_line_and_records_nothing(tmp_path, options, complain
     assert complaint in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_files_that_will_be_replaced_count_as_free_space(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10))
+    old = tmp_path / "old"
+    old.write_bytes(bytes(90))
+    _check_room(tmp_path, 100, [old, tmp_path / "new"])
+    os.link(old, tmp_path / "annotated")
+    with pytest.raises(InputError, match="is free"):
+        _check_room(tmp_path, 100, [old])
+
+
+def test_a_driver_is_heard_and_a_silent_radio_is_given_up(tmp_path):
+    code = """\
+import time
+from gnuradio import gr
+from arraylearn_cli import record
+class silent(stand_ins.sidekiq_rx):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.log = gr.logger("driver")
+        self.log.info("took another rate")
+    def start(self):
+        self.log.info("chatter")
+        self.log.error("could not start")
+        return True
+    def general_work(self, input_items, output_items):
+        time.sleep(0.01)
+        return 0
+stand_ins.sidekiq_rx, record.PATIENCE_SECONDS = silent, 0.2
+main()
+"""
+    result = run_python(code, "record", "--out", tmp_path, "--frequency", 1e9)
+    assert result.returncode == 1
+    heard = [text in result.stderr for text in ("another rate", "could not start", "chatter")]
+    assert heard == [True, True, False]
+    assert result.stderr.endswith("stopped sending samples\n")
 
 
 def test_ctrl_c_keeps_what_was_recorded(tmp_path):

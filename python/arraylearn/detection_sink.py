@@ -24,7 +24,7 @@ class detection_sink(message_sink):
 
     def __init__(self, path: str | Path = STANDARD_OUTPUT, overwrite: bool = False) -> None:
         if str(path) == STANDARD_OUTPUT:
-            super().__init__("signals", _line, lambda line: print(line, end="", flush=True))
+            super().__init__("signals", _line, _print)
         else:
             file = _LineFile(Path(path), overwrite)
             super().__init__("signals", _line, file.append, file.close)
@@ -54,6 +54,11 @@ class _LineFile:
         if self._file:
             self._file.close()
         self._file = None
+
+
+def _print(line: str) -> None:
+    with reporting_os_errors(Path("standard output"), "write"):
+        print(line, end="", flush=True)
 
 
 def _line(message: pmt.pmt_base) -> str:

@@ -65,8 +65,10 @@ class aligned_radio(hier_block):
     def set_frequency(self, frequency: float) -> None:
         self._tuner.change(frequency=frequency)
 
-    def set_sample_rate(self, sample_rate: float) -> None:
-        self._tuner.change(sample_rate=sample_rate)
+    def set_sample_rate(self, sample_rate: float, bandwidth: float | None = None) -> None:
+        """With a bandwidth, both change at once, so the old one need not fit the new rate."""
+        both = {} if bandwidth is None else {"bandwidth": bandwidth}
+        self._tuner.change(sample_rate=sample_rate, **both)
 
     def set_bandwidth(self, bandwidth: float) -> None:
         self._tuner.change(bandwidth=bandwidth)

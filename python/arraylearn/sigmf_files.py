@@ -49,6 +49,7 @@ class SigmfFiles:
         self._fields, self._capture_fields = fields, capture_fields
         self._parts: list[_Part] = []
         self._lock = Lock()
+        self._log = gr.logger("sigmf_sink")
         self._unsaved: list[Signal] = []
         self._next_save = 0.0
 
@@ -117,7 +118,7 @@ class SigmfFiles:
         ]
         recording.save()
         if len(signals) >= room:
-            gr.logger("sigmf_sink").warn(
+            self._log.warn(
                 f"{recording.path}: is full at {MOST_ANNOTATIONS:,} annotations; "
                 "a Detection Sink has no limit"
             )
@@ -157,7 +158,7 @@ class SigmfFiles:
     def _fail(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            gr.logger("sigmf_sink").error(str(error))
+            self._log.error(str(error))
 
 
 def _known(fields: Fields) -> Fields:

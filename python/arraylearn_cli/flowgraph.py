@@ -16,9 +16,13 @@ def run_to_end(
     samples_done: Callable[[], int],
     total: int,
     description: str = "Detecting",
-    live: bool = False,
+    patience: float | None = None,
 ) -> bool:
-    """Returns false if the user stopped it. A live source is stopped at `total`."""
+    """Returns false if the user stopped it.
+
+    `patience` is for a live source, which is stopped at `total`, or after that many seconds
+    without a sample.
+    """
     interrupted = Event()
     usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
@@ -26,12 +30,15 @@ def run_to_end(
         waiter = Thread(target=flowgraph.wait)
         waiter.start()
         with progress_bar(description, total) as advance:
-            shown = 0
+            shown, silence = 0, 0.0
             while waiter.is_alive():
-                if interrupted.is_set() or (live and shown >= total):
+                over = patience is not None and (shown >= total or silence > patience)
+                if interrupted.is_set() or over:
                     flowgraph.stop()
                 waiter.join(POLL_SECONDS)
                 done = samples_done()
+                # Polls are counted, since a clock would run on while the process is suspended.
+                silence = 0 if done > shown else silence + POLL_SECONDS
                 advance(done - shown)
                 shown = done
     finally:

@@ -2,6 +2,8 @@
 
 import math
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -11,11 +13,13 @@ from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits, open_recording
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.growing import check_new_pair
+from arraylab.recording.metadata import DATA
 from arraylearn_cli import options
 from arraylearn_cli.console import INTERRUPTED, note, plural, printable
 
 PAPER_TUNINGS = "375e6:2573e6:115"
 MOST_TUNINGS = 10_000
+PATIENCE_SECONDS = 10.0  # for a radio that has gone silent
 
 
 @click.command(context_settings={"show_default": True})
@@ -71,28 +75,33 @@ def record(
     for path, _, _ in tunings:
         check_new_pair(path, overwrite)
     row_bytes = num_channels * parse_datatype(datatype, "--format").sample_bytes
-    _check_room(out, sum(seconds for _, _, seconds in tunings) * rate * row_bytes)
+    needed = sum(seconds for _, _, seconds in tunings) * rate * row_bytes
+    _check_room(out, needed, [path.with_suffix(DATA) for path, _, _ in tunings])
 
     from gnuradio import arraylearn, gr
 
     from arraylearn_cli.flowgraph import run_to_end
 
-    source = arraylearn.radio_source(
-        radio, device, num_channels, rate, tunings[0][1], bandwidth, gain, settle
-    )
+    with _showing_log("info"):  # At this level gr-sidekiq says that the card took another rate.
+        source = arraylearn.radio_source(
+            radio, device, num_channels, rate, tunings[0][1], bandwidth, gain, settle
+        )
     source.settle()
-    note(f"recording from: {source.description}")
     flowgraph = gr.top_block("record")
     # The stream stops between tunings, so no sample of one can reach the next one's file.
     for path, frequency, seconds in tunings:
-        source.set_frequency(frequency)
+        with _showing_log("warn"):
+            source.set_frequency(frequency)
         count = math.ceil(round(seconds * rate, 3))
         sink = arraylearn.sigmf_sink(
             path, num_channels, datatype, max_samples=count, positions=places, overwrite=overwrite
         )
         for channel in range(num_channels):
             flowgraph.connect((source, channel), (sink, channel))
-        finished = run_to_end(flowgraph, sink.samples_written, count, "Recording", live=True)
+        with _showing_log("warn"):
+            finished = run_to_end(
+                flowgraph, sink.samples_written, count, "Recording", settle + PATIENCE_SECONDS
+            )
         flowgraph.disconnect_all()
         if sink.error:
             raise sink.error
@@ -105,12 +114,25 @@ def record(
             raise InputError(f"{source.description}: stopped sending samples")
 
 
+@contextmanager
+def _showing_log(level: str) -> Iterator[None]:
+    """Commands hide GNU Radio's log, but only there does a driver say what is wrong."""
+    from gnuradio import gr
+
+    usual = gr.logging().default_level()
+    gr.logging().set_default_level(min(usual, getattr(gr.log_levels, level), key=int))
+    try:
+        yield
+    finally:
+        gr.logging().set_default_level(usual)
+
+
 def _schedule(text: str, dwell: float) -> list[tuple[float, float]]:
     """Each tuning's frequency and seconds."""
     tunings: list[tuple[float, float]] = []
     for item in text.split(","):
-        span, _, own_dwell = item.partition("@")
-        seconds = _numbers(own_dwell, "@", "--frequencies")[-1] if own_dwell else dwell
+        span, at, own_dwell = item.partition("@")
+        seconds = _numbers(own_dwell, ",", "--frequencies")[0] if at else dwell
         match _numbers(span, ":", "--frequencies"):
             case [frequency]:
                 centres = [frequency]
@@ -133,10 +155,12 @@ def _numbers(text: str, separator: str, option: str) -> list[float]:
         raise InputError(f"{option} takes numbers such as 915e6 or 0.25, not {text!r}") from None
 
 
-def _check_room(out: Path, needed: float) -> None:
+def _check_room(out: Path, needed: float, replaced: list[Path]) -> None:
     free = shutil.disk_usage(next(f for f in (out, *out.absolute().parents) if f.exists())).free
+    old = [path.lstat() for path in replaced if path.exists()]
+    free += sum(file.st_size for file in old if file.st_nlink == 1)
     if needed > free:
-        raise InputError(f"{out}: needs {needed / 1e9:,.2f} GB, and {free / 1e9:,.2f} GB is free")
+        raise InputError(f"{out}: needs {needed / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB is free")
 
 
 def _report(path: Path) -> None:
