@@ -15,6 +15,7 @@ MEASURES = 6
 SMOOTHING_CELLS = (1, 3, 9)
 MEASURED_ROWS = MEASURES * (CELL_BINS + len(SMOOTHING_CELLS))
 FEATURE_ROWS = MEASURED_ROWS + 6
+SOFTENING = 1e-3  # Keeps roots and logs of near-zero differences clear of rounding noise.
 LEVEL_SCALE = 0.25  # Levels are LEVEL_SCALE * log2(power).
 
 
@@ -49,3 +50,9 @@ def coarsened(features: Floats, bins: int) -> Floats:
     rest = pool(features[:, per_bin:], bins // CELL_BINS)
     rest[:, -1] += np.log2(bins / (cells * CELL_BINS)) / 3  # The last row is the FFT size.
     return np.concatenate([folded.swapaxes(2, 3).reshape(frames, per_bin, -1), rest], axis=1)
+
+
+def coherence(features: Floats, smoothing_cells: int) -> Floats:
+    """[48, cells] -> [cells]: about the mean squared correlation between two antennas."""
+    row = MEASURES * (CELL_BINS + SMOOTHING_CELLS.index(smoothing_cells)) + 1
+    return (features[row] / 2) ** 2 - SOFTENING

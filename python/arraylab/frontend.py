@@ -6,14 +6,13 @@ import numpy as np
 import scipy.fft
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.features import CELL_BINS, LEVEL_SCALE, SMOOTHING_CELLS
+from arraylab.features import CELL_BINS, LEVEL_SCALE, SMOOTHING_CELLS, SOFTENING
 from arraylab.frame import FrameShape
 
 QUIET_POOL_BINS = 16
 QUIET_QUANTILE = 0.3
 DEAD_ANTENNA_RATIO = 1e-6
 DYNAMIC_RANGE = 1e-10
-SOFTENING = 1e-3  # Keeps roots and logs of near-zero differences clear of rounding noise.
 
 
 def spectra(samples: Complexes, fft_size: int) -> Complexes:

@@ -50,15 +50,17 @@ def export_finetuned(task: Task, examples: Examples, design: Design, run: Path) 
         card = replace(card, task=cards.DETECT, front_end=cards.EMBEDDING)
         head = FastHead(task.network, design.shape.fft_size)
         _export(head, embeddings, DETECTOR_OUTPUTS, card, run / "head.onnx")
-        return export_detector(task, examples, design.shape, run / "model.onnx")
+        threshold = task.best_threshold(examples, design.shape.fft_size)
+        return export_detector(task, examples, design.shape, threshold, run / "model.onnx")
     card = replace(card, task=cards.BANDWIDTH)
     head_card = replace(card, front_end=cards.EMBEDDING)
     _export(network.get_submodule("head"), embeddings, ["widths"], head_card, run / "head.onnx")
     return _export(network, frames, ["widths"], card, run / "model.onnx")
 
 
-def export_detector(task: DetectionTask, held_out: Examples, shape: FrameShape, path: Path) -> Path:
-    threshold = task.best_threshold(held_out, shape.fft_size)
+def export_detector(
+    task: DetectionTask, held_out: Examples, shape: FrameShape, threshold: float, path: Path
+) -> Path:
     card = ModelCard(cards.DETECT, cards.COVARIANCE, None, shape, True, threshold)
     # Tracing on a band too narrow to fill every level would fix the graph to that size.
     features = _two_inputs(held_out).repeat(1, 1, -(-FrameShape.fft_size // shape.fft_size))

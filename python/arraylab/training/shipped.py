@@ -18,6 +18,8 @@ from arraylab.training.recipe import Design, Recipe
 from arraylab.training.run_folder import claim_run_folder
 from arraylab.training.store import Store, build_store
 
+# F1 is flat from 0.3 to 0.5, and false signals are rarer toward the top of that range.
+THRESHOLD = 0.45
 FFT_SHARES = {2048: 0.7, 64: 0.02, 256: 0.08, 512: 0.08, 1024: 0.07, 4096: 0.03, 8192: 0.02}
 # Each other set's share on top of those, and its part of each frame's seed, so that no frame
 # recurs here or in `simulate`'s output.
@@ -65,5 +67,5 @@ def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
         )
     if processes.rank() == 0:
         draw_pictures(task, validation, run)
-        export_detector(task, validation, FrameShape(), run / "model.onnx")
+        export_detector(task, validation, FrameShape(), THRESHOLD, run / "model.onnx")
     return run / "model.onnx"
