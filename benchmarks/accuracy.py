@@ -56,7 +56,7 @@ def columns(score: Score) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="")
-    parser.add_argument("--frames", type=int, default=500)
+    parser.add_argument("--frames", type=int, default=400)
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
 

@@ -23,7 +23,7 @@ from arraylab.training.frames import all_frames, split
 from arraylab.training.loop import fit
 from arraylab.training.recipe import PRETRAINING_RECIPES, Design
 
-FRAMES, REPEATS = 128, 3
+FRAMES, REPEATS = 192, 3
 
 
 class Stopwatch(lightning.Callback):

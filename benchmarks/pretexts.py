@@ -49,7 +49,7 @@ def pretrain_rival(name: str, data: StandIn, recipe: Recipe, run: Path) -> Resul
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     out, data = arguments.out, load_data(arguments.out)
     test = stages.labelled_examples(data.test, Design(), out / "test.npy")

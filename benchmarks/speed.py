@@ -78,7 +78,7 @@ def compare(folder: Path, frames: int, repeats: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, nargs="+", default=[1, 384, 3840])
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     for frames in arguments.frames:
         if frames > SCENE_FRAMES and frames % SCENE_FRAMES:

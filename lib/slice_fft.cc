@@ -30,7 +30,7 @@ const gr_complex* slice_fft::spectrum(const gr_complex* frame, int length, int s
     // The next slice comes from memory while this one is transformed.
     for (const auto* next = in + used; next < std::min(in + 2 * used, frame + length);
          next += cache_line_samples) {
-        __builtin_prefetch(next, 0, 2);
+        __builtin_prefetch(next, 0, 0);
     }
     d_fft.execute();
     return d_fft.get_outbuf();

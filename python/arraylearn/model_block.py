@@ -1,5 +1,7 @@
 """The base of the blocks that run an ONNX model."""
 
+import math
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from arraylab.model_card import COVARIANCE, STFT
 from .arraylearn_python import multichannel_stft, spatial_covariance
 from .guarded_block import guarded_block
 
+MOST_BUFFERED_BATCH = 16
 BATCH_BYTES = 3 << 19  # of input; larger batches only spill out of the cache
 
 
@@ -24,7 +27,11 @@ class model_block(guarded_block):
         super().__init__(in_sig, out_sig)
         self.model = model
         self.samples_done = 0
-        self.largest_batch = max(BATCH_BYTES // np.dtype(in_sig[0]).itemsize, 1)
+        self.largest_batch = max(BATCH_BYTES // np.dtype(in_sig[0]).itemsize, 2)
+        frames = 2 * min(self.largest_batch, MOST_BUFFERED_BATCH) + 1
+        for port, item in enumerate(out_sig):  # Buffers come in whole pages.
+            step = mmap.PAGESIZE // math.gcd(mmap.PAGESIZE, np.dtype(item).itemsize)
+            self.set_min_output_buffer(port, math.ceil(frames / step) * step)
 
     def set_model(self, path: str | Path) -> None:
         """Replaces the model between two batches. One that does not fit is refused."""
