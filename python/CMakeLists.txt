@@ -6,6 +6,5 @@ install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} $
 add_subdirectory(arraylab)
 
 if(ENABLE_BLOCKS)
-    install(DIRECTORY arraylearn DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio ${package_files})
-    add_subdirectory(arraylearn/bindings)
+    add_subdirectory(arraylearn)
 endif()

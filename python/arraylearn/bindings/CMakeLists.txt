@@ -5,9 +5,18 @@ list(APPEND arraylearn_python_files
     sample_writer_python.cc
     scheduler_python.cc
     signal_meter_python.cc
-    python_bindings.cc
-)
+    python_bindings.cc)
 
 pybind11_add_module(arraylearn_python NO_EXTRAS ${arraylearn_python_files})
 target_link_libraries(arraylearn_python PRIVATE gnuradio-arraylearn)
 install(TARGETS arraylearn_python DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio/arraylearn)
+
+# gr_modtool leaves a docstring template for each block that it adds.
+file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} docstrings/*_template.h)
+foreach(template ${templates})
+    string(REPLACE _template "" header ${template})
+    configure_file(${template} ${header} COPYONLY)
+endforeach()
+target_include_directories(arraylearn_python SYSTEM PRIVATE
+    docstrings ${CMAKE_CURRENT_BINARY_DIR}/docstrings
+)
