@@ -34,7 +34,6 @@ app = click.Group(
         train.train_detector,
     ],
 )
-click.version_option(package_name="gr-arraylearn")(app)
 
 
 def main() -> None:
