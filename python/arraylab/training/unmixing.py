@@ -51,7 +51,7 @@ def _coherent_bands(frame: FastFrame) -> Floats:
     """Where the antennas agree. Unlike power, that does not follow the receiver's ripple."""
     looks = LOOKS_A_CELL * len(frame.spectrogram)
     smooth = coherence(frame.features, 3)
-    threshold = COHERENCE_OVER_NOISE * max(np.quantile(smooth, 0.25), 1 / (3 * looks))
+    threshold = COHERENCE_OVER_NOISE * max(float(np.quantile(smooth, 0.25)), 1 / (3 * looks))
     signal_share = np.sqrt(np.maximum(coherence(frame.features, 1) - 1 / looks, 1e-6))
     excess = power_spectrum(frame.features) * np.repeat(signal_share, CELL_BINS)
     bands = []
