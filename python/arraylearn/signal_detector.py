@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from arraylab.detector import Detector
 from arraylab.frame import check_antennas
 from arraylab.model import CPU
+from arraylab.model_card import COVARIANCE
 
 from .arraylearn_python import spatial_covariance
 from .bandwidth_regression import DETECTIONS, INPUTS, SIGNALS, bandwidth_regression
@@ -30,16 +30,21 @@ class signal_detector(hier_block):
         when_busy: str = "auto",
     ) -> None:
         check_antennas(num_antennas)
-        detector = Detector(model, fft_size, slices, threshold, provider)
-        detector.model.require_antennas(num_antennas)
+        regression = bandwidth_regression(
+            model,
+            fft_size,
+            slices,
+            threshold,
+            provider,
+            front_end=COVARIANCE,
+            num_antennas=num_antennas,
+        )
         super().__init__("signal_detector", num_antennas, 0)
-        shape = detector.shape
+        shape = regression.model.frame_shape(fft_size, slices)
         self.front_end = spatial_covariance(
             num_antennas, shape.fft_size, shape.slices, sample_rate, frequency, list(INPUTS)
         )
-        self.regression = bandwidth_regression(
-            detector.model, fft_size, slices, threshold, num_antennas=num_antennas
-        )
+        self.regression = regression
         self.set_when_busy(when_busy)
         self.connect_ports(num_antennas, self, self.front_end)
         self.connect_ports(len(INPUTS), self.front_end, self.regression)

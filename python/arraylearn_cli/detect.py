@@ -83,7 +83,7 @@ def detect(
     )
     if sorted_table:
         print_rows(sorted(signals))
-    if error := source.error or detector.regression.error:
+    if error := source.error or detector.error:
         raise error
     if finished and not detector.regression.samples_done:
         raise InputError(
