@@ -1,92 +1,112 @@
-"""Times detection beside a stock flowgraph that only preprocesses, on cached files.
+"""Times every feature through its block, its command and its library call, beside stock tools.
 
-Run it on an idle machine: .venv/bin/python benchmarks/speed.py
+Run it on an idle machine: .venv/bin/python benchmarks/speed.py [FEATURE...]
+
+A feature is a file in features/. Each of its doors is timed as a whole process, on cached files:
+
+    AXES                        the fields of a Workload that matter to it
+    prepare(work)               optional and untimed; it may leave files in work.folder
+    stock, block, library       take a Workload and do the job, so they import what they need
+    stock_command, command      take a Workload and return a command line
 """
 
 import argparse
 import os
+import pickle
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-from arraylab.frame import FrameShape
-from arraylab.recording import open_recording, write_sigmf
-from arraylab.simulation.recordings import Simulation
+import workload_files
+from workload import Workload
 
-ANTENNAS, RATE, SCENE_FRAMES = 4, 50e6, 128
-FLOWGRAPHS = Path(__file__).with_name("timed_flowgraphs.py")
-DETECT = [str(Path(sys.executable).with_name("arraylearn")), "detect", "--json"]
-
-
-def write_inputs(folder: Path, frames: int) -> tuple[list[str], str]:
-    """One cf32 file an antenna, and the same samples as 16-bit interleaved SigMF."""
-    folder.mkdir()
-    scene = open_recording(Simulation(frames=min(frames, SCENE_FRAMES)).write(folder / "s", (7,)))
-    blocks = [scene.read(0, scene.num_samples)] * max(frames // SCENE_FRAMES, 1)
-    files = [folder / f"{antenna}.cf32" for antenna in range(ANTENNAS)]
-    for antenna, path in enumerate(files):
-        with path.open("wb") as file:
-            file.writelines(block[antenna].data for block in blocks)
-    interleaved = write_sigmf(
-        folder / "interleaved",
-        blocks,
-        datatype="ci16_le",
-        sample_rate=RATE,
-        captures=[],
-        annotations=[],
-        global_fields={},
-    )
-    os.sync()  # Writing back would otherwise compete with the runs.
-    return list(map(str, files)), str(interleaved)
+HERE = Path(__file__).parent
+DOORS = ("stock", "stock_command", "block", "command", "library")
+CASES: dict[str, dict[str, Any]] = {
+    "usual": {},
+    "tiny": {"length": "tiny"},
+    "tenfold": {"length": "tenfold"},
+    **{f"antennas-{count}": {"antennas": count} for count in (1, 9, 16)},
+    **{f"fft-{size}": {"fft_size": size} for size in (256, 16384)},
+    "8-bit": {"datatype": "ci8"},
+    "16-bit": {"datatype": "ci16_le"},
+    "16-bit-interleaved": {"datatype": "ci16_le", "interleaved": True},
+    "empty": {"band": "empty"},
+    "crowded": {"band": "crowded"},
+}
+CALL = "import pickle, sys; door, work = pickle.load(sys.stdin.buffer); door(work)"
+HEADER = (
+    "| Case | Stock, s | Block | Command | Library | Command, MS/s | Command, peak MB |\n"
+    "|---|--:|--:|--:|--:|--:|--:|"
+)
 
 
-def run(command: list[str]) -> tuple[float, float]:
+def run(feature: ModuleType, door: str, work: Workload) -> tuple[float, float]:
     """The process's seconds from start to exit, and its peak megabytes."""
+    shutil.rmtree(work.out, ignore_errors=True)
+    work.out.mkdir()
+    function = getattr(feature, door)
+    command = function(work) if door.endswith("command") else [sys.executable, "-c", CALL]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     start = time.perf_counter()
-    timed = ["/usr/bin/time", "--format=%M", *command]
-    result = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    result = subprocess.run(
+        ["time", "--format=%M", *command],
+        input=pickle.dumps((function, work)),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"PATH": path, "PYTHONPATH": str(HERE), "OPENBLAS_NUM_THREADS": "1"},
+    )
+    if result.returncode:
+        sys.exit(f"{feature.__name__}.{door} failed:\n{result.stderr.decode()}")
     return time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
 
 
-def compare(folder: Path, frames: int, repeats: int) -> str:
-    files, interleaved = write_inputs(folder, frames)
-    flowgraph = [sys.executable, str(FLOWGRAPHS)]
-    commands = {
-        "Stock preprocessing": [*flowgraph, "stock", *files],
-        "`detect`, four cf32 files": [*DETECT, *files, "--rate", str(RATE)],
-        "`detect`, 16-bit interleaved SigMF": [*DETECT, interleaved],
-        "File Sources → `signal_detector` → messages": [*flowgraph, "detector", *files],
-    }
+def compare(feature: ModuleType, work: Workload, repeats: int) -> str:
+    """A row's cells. Each door's figure is how many times faster than stock it is."""
+    if hasattr(feature, "prepare"):
+        feature.prepare(work)
+    doors = [door for door in DOORS if hasattr(feature, door)]
     # Taking turns spreads any drift in the machine over all of them.
-    rounds = [{name: run(command) for name, command in commands.items()} for _ in range(repeats)]
-    seconds = {name: statistics.median(each[name][0] for each in rounds) for name in commands}
-    samples = frames * FrameShape().samples
-    rows = [
-        f"| {name} | {taken:.2f} | 4 x {samples / taken / 1e6:.0f} | "
-        f"{seconds['Stock preprocessing'] / taken:.2f} | {max(r[name][1] for r in rounds):.0f} |"
-        for name, taken in seconds.items()
-    ]
-    header = (
-        f"| {frames} frames | Seconds | MS/s | Against stock | Peak MB |\n|---|--:|--:|--:|--:|"
-    )
-    return "\n".join([header, *rows])
+    rounds = [{door: run(feature, door, work) for door in doors} for _ in range(repeats)]
+    seconds = {door: statistics.median(each[door][0] for each in rounds) for door in doors}
+    stock = seconds[doors[0]]
+    ratios = [f"{stock / seconds[door]:.2f}" if door in doors else "" for door in DOORS[2:]]
+    if "command" not in doors:
+        return " | ".join([f"{stock:.2f}", *ratios, "", ""])
+    rate = f"{work.antennas} x {work.samples / seconds['command'] / 1e6:.3g}"
+    peak = max(each["command"][1] for each in rounds)
+    return " | ".join([f"{stock:.2f}", *ratios, rate, f"{peak:.0f}"])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, nargs="+", default=[1, 384, 3840])
+    known = sorted(path.stem for path in HERE.glob("features/[a-z]*.py"))
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("features", nargs="*", default=known, help=", ".join(known))
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    for frames in arguments.frames:
-        if frames > SCENE_FRAMES and frames % SCENE_FRAMES:
-            parser.error(f"more than {SCENE_FRAMES} frames must be a multiple of that")
-        with tempfile.TemporaryDirectory() as folder:
-            print(
-                compare(Path(folder) / "inputs", frames, arguments.repeats), end="\n\n", flush=True
-            )
+    features = {name: import_module(f"features.{name}") for name in arguments.features}
+    tables = defaultdict(list)
+    for case in arguments.cases:
+        axes = CASES[case].keys() - {"interleaved"}
+        if timed := {name: each for name, each in features.items() if axes <= set(each.AXES)}:
+            with tempfile.TemporaryDirectory() as folder:
+                workload_files.write(work := Workload(Path(folder), **CASES[case]))
+                for name, feature in timed.items():
+                    tables[name].append(f"| {case} | {compare(feature, work, arguments.repeats)} |")
+                    print(name, tables[name][-1], file=sys.stderr)
+    for name, rows in tables.items():
+        print(f"\n{name}: {features[name].__doc__}\n\n{HEADER}", *rows, sep="\n")
 
 
 if __name__ == "__main__":
