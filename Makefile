@@ -6,9 +6,9 @@ BIN := .venv/bin
 PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
 	ninja-build pkg-config libfftw3-dev libspdlog-dev
 SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include lib python grc \
-	-type f -not -path '*/__pycache__/*')
+	examples/*.grc apps/*.grc -type f -not -path '*/__pycache__/*')
 CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt --constraint .venv/numpy.txt \
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt \
 	--config-settings build-dir=build/pip
 
 .PHONY: demo test lint train install grc apps clean
@@ -28,42 +28,37 @@ lint: .venv/installed-test
 install: .venv/installed
 train: .venv/installed-train
 
-# GRC and its compiler must run in .venv to import the blocks, and be told where they are.
-GRC_ENVIRONMENT := GRC_BLOCKS_PATH=$(CURDIR)/.venv/share/gnuradio/grc/blocks $(CURDIR)/$(BIN)/python
-FLOWGRAPH ?= examples/live_detection.grc
-
 grc: install
 	@sh scripts/install-packages.sh gir1.2-gtk-3.0
-	$(GRC_ENVIRONMENT) "$$(command -v gnuradio-companion)" $(FLOWGRAPH)
+	$(BIN)/arraylearn grc $(FLOWGRAPH)
 
 apps: $(patsubst apps/%.grc,$(BIN)/%,$(wildcard apps/*.grc))
 
 $(BIN)/%: apps/%.grc .venv/installed
-	$(GRC_ENVIRONMENT) "$$(command -v grcc)" --output build/apps $<
+	$(BIN)/arraylearn grc --compile --output build/apps $<
 	{ echo '#!$(CURDIR)/$(BIN)/python'; tail -n +2 build/apps/$*.py; } > $@
 	chmod +x $@
 
 clean:
 	rm -rf .venv build
 
-# GNU Radio's bindings work only with the major version of NumPy that they were built for.
-.venv/numpy.txt:
+.venv/made:
 	@sh scripts/install-packages.sh $(PACKAGES)
 	$(PYTHON) -m venv --system-site-packages .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(PYTHON) -I -c "import numpy; print('numpy==' + numpy.__version__.split('.')[0] + '.*')" > $@
+	@touch $@
 
-.venv/installed: .venv/numpy.txt $(SOURCES)
+.venv/installed: .venv/made $(SOURCES)
 	@echo "Building gr-arraylearn, and installing it with its Python dependencies into .venv"
 	$(PIP) .
 	@touch $@
 
-.venv/installed-train: .venv/numpy.txt $(SOURCES)
+.venv/installed-train: .venv/made $(SOURCES)
 	@echo "Installing gr-arraylearn with torch and Lightning into .venv"
 	$(PIP) '.[train]'
 	@touch $@ .venv/installed
 
-.venv/installed-test: .venv/numpy.txt $(SOURCES)
+.venv/installed-test: .venv/made $(SOURCES)
 	@sh scripts/install-packages.sh clang-format
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
 	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON '.[train,test]'

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from importlib import import_module
 
 # These are read when the libraries load. GNU Radio logs to standard output by default, and
 # our blocks' errors are reported here instead. BLAS threads would only spin on such small
@@ -14,25 +15,41 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli import demo, detect, embed, evaluate, info, record, simulate, train
 from arraylearn_cli.console import INTERRUPTED, note
 
-app = click.Group(
+MODULES = {  # of each subcommand
+    "demo": "demo",
+    "detect": "detect",
+    "doctor": "doctor",
+    "embed": "embed",
+    "evaluate": "evaluate",
+    "finetune": "train",
+    "grc": "grc",
+    "info": "info",
+    "pretrain": "train",
+    "record": "record",
+    "simulate": "simulate",
+    "train-detector": "train",
+}
+
+
+class Subcommands(click.Group):
+    """Loads only the one that runs, so that it starts sooner, and `doctor` runs without NumPy."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = import_module(f"arraylearn_cli.{MODULES[cmd_name]}")
+        return getattr(module, cmd_name.replace("-", "_"))
+
+
+app = Subcommands(
     "arraylearn",
-    help="Find the signals in antenna-array recordings.",
+    help="Find, locate, extract and compress the signals that reach an antenna array.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        demo.demo,
-        detect.detect,
-        embed.embed,
-        evaluate.evaluate,
-        info.info,
-        record.record,
-        simulate.simulate,
-        train.finetune,
-        train.pretrain,
-        train.train_detector,
-    ],
 )
 
 
@@ -46,9 +63,10 @@ def main() -> None:
         note(f"error: {error}")
         sys.exit(1)
     except ImportError as error:
-        if not (error.name or "").startswith(("gnuradio", "pmt")):
-            raise
-        note(f"error: this needs GNU Radio and our blocks ({error}); run `make install`")
+        note(f"error: this install is incomplete ({error}); run `arraylearn doctor`")
+        sys.exit(1)
+    except MemoryError:
+        note("error: out of memory")
         sys.exit(1)
     except click.Abort:
         sys.exit(INTERRUPTED)

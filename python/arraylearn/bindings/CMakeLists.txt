@@ -11,6 +11,15 @@ pybind11_add_module(arraylearn_python NO_EXTRAS ${arraylearn_python_files})
 target_link_libraries(arraylearn_python PRIVATE gnuradio-arraylearn)
 install(TARGETS arraylearn_python DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio/arraylearn)
 
+# pybind11 shares classes only between modules that name the same compiler. conda-forge blanks
+# that name in GNU Radio's bindings, and in the macros that it gives to modules.
+file(STRINGS ${Gnuradio_DIR}/GrPybind.cmake blanked REGEX "PYBIND11_BUILD_ABI=")
+if(blanked)
+    target_compile_definitions(arraylearn_python PRIVATE
+        PYBIND11_COMPILER_TYPE="" PYBIND11_BUILD_ABI=""
+    )
+endif()
+
 # gr_modtool leaves a docstring template for each block that it adds.
 file(GLOB templates CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} docstrings/*_template.h)
 foreach(template ${templates})

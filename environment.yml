@@ -1,0 +1,22 @@
+# GNU Radio from conda-forge, with what gr-arraylearn builds and runs on. See docs/installing.md.
+name: arraylearn
+channels:
+  - conda-forge
+dependencies:
+  - gnuradio-core 3.10.*
+  - gnuradio-grc
+  - gnuradio-qtgui
+  - gnuradio-zeromq
+  # To build
+  - cmake
+  - cxx-compiler
+  - libboost-devel
+  - ninja
+  - pip
+  - pkg-config
+  - pybind11
+  - zstd
+  # To run
+  - matplotlib-base
+  - pyqtgraph
+  - scipy
