@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(gr-arraylearn VERSION 0.1.0 LANGUAGES CXX C)
 
 option(ENABLE_BLOCKS "Build the GNU Radio blocks; training does without" ON)
+option(ENABLE_SANITIZERS "Build with the address and undefined-behaviour sanitizers" OFF)
 option(ENABLE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,6 +18,10 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options(-Wall -Wextra -fno-math-errno -fopenmp-simd)
 if(ENABLE_WERROR)
     add_compile_options(-Werror)
+endif()
+if(ENABLE_SANITIZERS)
+    add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
 endif()
 include_directories(lib)
 

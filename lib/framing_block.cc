@@ -229,22 +229,35 @@ int framing_block::next_frame_length(uint64_t start, int available, bool ends_he
         return 0;
     }
     const int length = std::min(available, d_shape.samples());
-    get_tags_in_range(d_tags, 0, start, start + length);
-    std::stable_sort(d_tags.begin(), d_tags.end(), [](const auto& a, const auto& b) {
-        return a.offset < b.offset;
-    });
-    for (const auto& tag : d_tags) {
-        d_from_radio |= tag.key == keys().radio;
-        if (tag.offset == start) {
-            d_interrupted |= start > 0 && d_tuning.interrupts(tag);
-            d_tuning.apply(tag);
-        } else if (d_tuning.interrupts(tag)) {
-            return tag.offset - start;
-        } else if (tag.key == keys().time && !d_tuning.time_at(start)) {
-            d_tuning.apply(tag); // The stream's first time need not be on a frame's edge.
+    // In growing steps, so that a run of tiny captures is not searched over and over.
+    for (int from = 0, to = 0; from < length; from = to) {
+        to = std::min(16 * from + 16, length);
+        get_tags_in_range(d_tags, 0, start + from, start + to);
+        std::stable_sort(d_tags.begin(), d_tags.end(), [](const auto& a, const auto& b) {
+            return a.offset < b.offset;
+        });
+        for (const auto& tag : d_tags) {
+            if (ends_frame(tag, start)) {
+                return tag.offset - start;
+            }
         }
     }
     return length;
+}
+
+// Otherwise the tag is applied, if it bears on the frame that begins at `start`.
+bool framing_block::ends_frame(const tag_t& tag, uint64_t start)
+{
+    d_from_radio |= tag.key == keys().radio;
+    if (tag.offset == start) {
+        d_interrupted |= start > 0 && d_tuning.interrupts(tag);
+        d_tuning.apply(tag);
+    } else if (d_tuning.interrupts(tag)) {
+        return true;
+    } else if (tag.key == keys().time && !d_tuning.time_at(start)) {
+        d_tuning.apply(tag); // The stream's first time need not be on a frame's edge.
+    }
+    return false;
 }
 
 void framing_block::tag_frame(int index, const frame& frame)

@@ -60,6 +60,7 @@ private:
     void* item(const gr_vector_void_star& out, size_t port, int index) const;
     bool must_skip(int used, int produced);
     int next_frame_length(uint64_t start, int available, bool ends_here);
+    bool ends_frame(const tag_t& tag, uint64_t start);
     void tag_frame(int index, const frame& frame);
 
     tuning d_tuning;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <cstdint>
 #include <gnuradio/gr_complex.h>
 
 namespace gr::arraylearn {

@@ -22,7 +22,7 @@ from arraylab.simulation.airwaves import Airwaves
 from arraylearn_cli.demo import NBIOT
 from command import write_recording
 from flowgraphs import flat_signal, noise
-from radios import python_command, wait_until
+from radios import python_command, run_python, wait_until
 
 ROOT = Path(__file__).parents[1]
 FLOWGRAPHS = sorted([*ROOT.glob("examples/*.grc"), *ROOT.glob("apps/*.grc")])
@@ -245,6 +245,7 @@ def test_the_detector_prints_only_json_and_ends_when_it_cannot_write(compiled):
     [
         ("recorder", ["--radio", "wireless"], "the radio must be"),
         ("detector", [*SIMULATOR, "--model", NBIOT], "not a usable ONNX model"),
+        ("detector", [*SIMULATOR, "--seconds=-1"], "--seconds must be"),
         ("embedder", SIMULATOR, "encoder.onnx: no such model file"),
     ],
 )
@@ -253,6 +254,19 @@ def test_the_apps_refuse_bad_input_in_one_line(compiled, tmp_path, app, options,
     (line,) = (line for line in result.stderr.splitlines() if " :info: " not in line)
     assert complaint in line
     assert not list(tmp_path.iterdir())
+
+
+def test_an_app_gives_up_a_silent_radio(compiled, tmp_path):
+    code = f"""
+import runpy, time
+from gnuradio.arraylearn import apps
+stand_ins.sidekiq_rx.general_work = lambda *_: time.sleep(0.01) or 0
+apps.SILENCE_SECONDS = 0.2
+runpy.run_path({str(compiled / "arraylearn_recorder.py")!r}, run_name="__main__")
+"""
+    result = run_python(code, cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stderr.endswith("stopped sending samples\n")
 
 
 @pytest.fixture(scope="module")

@@ -82,19 +82,22 @@ def test_bad_input_gets_one_line_and_records_nothing(tmp_path, options, complain
 
 def test_files_that_will_be_replaced_count_as_free_space(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10))
-    old = tmp_path / "old"
-    old.write_bytes(bytes(90))
-    _check_room(tmp_path, 100, [old, tmp_path / "new"])
-    os.link(old, tmp_path / "annotated")
+    old = [tmp_path / "first", tmp_path / "second"]
+    for path in old:
+        path.write_bytes(bytes(90))
+    _check_room(tmp_path, 100, [*old, tmp_path / "new"])
     with pytest.raises(InputError, match="is free"):
-        _check_room(tmp_path, 100, [old])
+        _check_room(tmp_path, 101, old)
+    os.link(old[0], tmp_path / "annotated")
+    with pytest.raises(InputError, match="is free"):
+        _check_room(tmp_path, 100, old)
 
 
 def test_a_driver_is_heard_and_a_silent_radio_is_given_up(tmp_path):
     code = """\
 import time
 from gnuradio import gr
-from arraylearn_cli import record
+from gnuradio import arraylearn
 class silent(stand_ins.sidekiq_rx):
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -107,7 +110,8 @@ class silent(stand_ins.sidekiq_rx):
     def general_work(self, input_items, output_items):
         time.sleep(0.01)
         return 0
-stand_ins.sidekiq_rx, record.PATIENCE_SECONDS = silent, 0.2
+stand_ins.sidekiq_rx = silent
+sys.modules["gnuradio.arraylearn.radio_source"].SILENCE_SECONDS = 0.2
 main()
 """
     result = run_python(code, "record", "--out", tmp_path, "--frequency", 1e9)

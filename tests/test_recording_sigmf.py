@@ -201,6 +201,19 @@ def test_names_stay_inside_their_folder(tmp_path):
     assert open_recording(outside)
 
 
+@pytest.mark.parametrize("suffix", [".sigmf-meta", ".sigmf-data"])
+def test_links_do_not_lead_a_collection_out_of_its_folder(tmp_path, suffix):
+    outside, inside = pair(tmp_path / "outside"), pair(tmp_path / "in" / "a")
+    path = tmp_path / "in" / "all.sigmf-collection"
+    path.write_text(json.dumps({"collection": core(streams=[["a", "hash"]])}))
+    (tmp_path / "shortcut").symlink_to(path.parent)
+    assert open_recording(tmp_path / "shortcut" / path.name)
+    inside.with_suffix(suffix).unlink()
+    inside.with_suffix(suffix).symlink_to(outside.with_suffix(suffix))
+    assert "link out of the folder" in refusal(path)
+    assert "link out of the folder" in refusal(pair(path.parent / "b", dataset=f"a{suffix}"))
+
+
 def test_antennas_that_disagree(tmp_path):
     def at(name, second, **fields):
         capture = core(sample_start=0, datetime=f"2024-05-17T12:00:0{second}Z")

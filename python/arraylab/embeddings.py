@@ -37,13 +37,13 @@ class EmbeddingWriter:
         if path.suffix != ".npy":
             raise InputError(f"{path}: the name of an embeddings file must end in .npy")
         self.path, self._shape, self.frames = path, shape, 0
-        check_new_file(index_path(path), overwrite=overwrite)
-        with new_file(path, overwrite=overwrite) as partial:
-            partial.write_bytes(self._header())
-        with new_file(index_path(path), overwrite=overwrite) as partial:
-            partial.write_text(_lines([IndexRow._fields]))
+        self._overwrite = overwrite
+        for each in (path, index_path(path)):
+            check_new_file(each, overwrite=overwrite)
 
     def append(self, embeddings: Floats, rows: Sequence[IndexRow]) -> None:
+        if not self.frames:  # A flowgraph that fails to start replaces nothing.
+            self.create()
         with reporting_os_errors(self.path, "write"), self.path.open("r+b") as array:
             array.seek(0, io.SEEK_END)
             array.write(np.ascontiguousarray(embeddings, "<f4").data)
@@ -53,6 +53,14 @@ class EmbeddingWriter:
             self.frames += len(rows)
             array.seek(0)
             array.write(self._header())
+
+    def create(self) -> None:
+        with (
+            new_file(self.path, overwrite=self._overwrite) as array,
+            new_file(index_path(self.path), overwrite=self._overwrite) as index,
+        ):
+            array.write_bytes(self._header())
+            index.write_text(_lines([IndexRow._fields]))
 
     def _header(self) -> bytes:
         magic = np.lib.format.magic(1, 0)

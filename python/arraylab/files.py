@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,3 +48,27 @@ def new_file(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def growing_files(*paths: Path, overwrite: bool) -> Iterator[Path]:
+    """Yield where to write the first of these siblings, for writers that grow files in place.
+
+    That is its own place unless one exists. Then the old files stay until the new are whole.
+    """
+    for path in paths:
+        check_new_file(path, overwrite=overwrite)
+    first = paths[0]
+    if not any(map(os.path.lexists, paths)):
+        yield first
+        return
+    with (
+        reporting_os_errors(first, "write"),
+        tempfile.TemporaryDirectory(prefix=".partial-", dir=first.parent) as folder,
+    ):
+        try:
+            yield Path(folder, first.name)
+        except InputError as error:
+            raise InputError(str(error).replace(Path(folder).name + os.sep, "")) from error
+        for made in sorted(Path(folder).iterdir()):
+            made.replace(first.with_name(made.name))

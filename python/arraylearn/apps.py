@@ -11,6 +11,9 @@ from types import TracebackType
 from gnuradio import gr
 
 from arraylab.errors import InputError
+from arraylab.recording import limits
+
+from .radio_source import SILENCE_SECONDS, aligned_radio
 
 POLL_SECONDS = 0.1
 
@@ -37,16 +40,28 @@ def log_to_stderr() -> None:
     os.dup2(2, 1)
 
 
+def check_seconds(seconds: float) -> None:
+    limits.number(seconds, "--seconds", 0)
+
+
 def stop_after(flowgraph: gr.top_block, seconds: float) -> None:
-    """Stops it after `seconds`, unless that is zero, or as soon as a block fails.
+    """Stops it after `seconds`, unless that is zero, or once a block fails or a radio is silent.
 
     A block with only message ports, such as a Detection Sink, cannot end a stream itself.
     """
     deadline = time.monotonic() + (seconds or math.inf)
+    radios = [block for block in vars(flowgraph).values() if isinstance(block, aligned_radio)]
 
     def watch() -> None:
+        heard, silence = [0] * len(radios), [0.0] * len(radios)
         while (left := deadline - time.monotonic()) > 0 and not _first_error(flowgraph):
             time.sleep(min(left, POLL_SECONDS))
+            for index, radio in enumerate(radios):
+                sent = radio.aligner.nitems_written(0)
+                silence[index] = silence[index] + POLL_SECONDS if sent == heard[index] else 0
+                heard[index] = sent
+                if silence[index] > SILENCE_SECONDS:
+                    radio.error = InputError(f"{radio.description}: stopped sending samples")
         flowgraph.stop()
 
     Thread(target=watch, daemon=True).start()

@@ -19,7 +19,7 @@ class array_embedder(hier_block):
     def __init__(
         self,
         num_antennas: int,
-        model: str | Path,
+        model: Model | str | Path,
         path: str | Path,
         sample_rate: float = 0,
         frequency: float = 0,
@@ -27,7 +27,7 @@ class array_embedder(hier_block):
         provider: str = CPU,
     ) -> None:
         check_antennas(num_antennas)
-        encoder = Model(model, provider)
+        encoder = model if isinstance(model, Model) else Model(model, provider)
         super().__init__("array_embedder", num_antennas, 0)
         self.front_end = front_end_for(encoder, num_antennas, sample_rate, frequency)
         self.sink = embedding_sink(encoder, path, overwrite)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from arraylab.embeddings import EmbeddingWriter, IndexRow
+from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import EMBED
 
@@ -54,3 +55,11 @@ class embedding_sink(model_block):
         self.samples_done = frames[-1].start + frames[-1].length
         self.consume_each(count)
         return 0
+
+    def stop(self) -> bool:
+        if not (self.error or self.writer.path.exists()):  # With no frames, there is still a file.
+            try:
+                self.writer.create()
+            except InputError as error:
+                self.fail(error)
+        return True

@@ -20,6 +20,7 @@ from .radios.tuner import DRIVER_ERRORS, Tuner, read_command
 
 COMMAND = "command"
 SETTLE_TIME = 0.02
+SILENCE_SECONDS = 10.0  # after which the command and the apps give a radio up
 
 
 class aligned_radio(hier_block):
@@ -46,6 +47,7 @@ class aligned_radio(hier_block):
             raise InputError(f"the radio cannot be opened: {error}") from None
         gr.logger(type(self).__name__).info(radio.description)
         self.description = radio.description
+        self.error: Exception | None = None
         self.aligner = channel_aligner(
             num_channels,
             settings.sample_rate,

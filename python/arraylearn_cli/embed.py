@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from arraylab.files import growing_files
 from arraylab.recording import ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames, plural
@@ -37,26 +38,25 @@ def embed(
     options.accept([recording])
 
     from gnuradio import arraylearn, gr
-    from gnuradio.arraylearn.model_block import front_end_for
 
     from arraylab.embeddings import index_path
     from arraylab.model import Model
     from arraylearn_cli.flowgraph import run_to_end
 
     encoder = Model(model)
+    encoder.frame_shape(fft_size or 0, slices or 0)
     source = arraylearn.recording_source(recording)
-    front_end = front_end_for(encoder, recording.num_channels)
-    sink = arraylearn.embedding_sink(
-        encoder, out, overwrite, fft_size=fft_size or 0, slices=slices or 0
-    )
-    flowgraph = gr.top_block("embed")
-    for channel in range(recording.num_channels):
-        flowgraph.connect((source, channel), (front_end, channel))
-    flowgraph.connect(front_end, sink)
-    finished = run_to_end(flowgraph, lambda: sink.samples_done, recording.num_samples)
-    if error := source.error or sink.error:
-        raise error
-    note_dropped_frames(front_end.frames_dropped())
+    with growing_files(out, index_path(out), overwrite=overwrite) as place:
+        embedder = arraylearn.array_embedder(recording.num_channels, encoder, place)
+        flowgraph, sink = gr.top_block("embed"), embedder.sink
+        for channel in range(recording.num_channels):
+            flowgraph.connect((source, channel), (embedder, channel))
+        finished = run_to_end(
+            flowgraph, lambda: sink.samples_done, recording.num_samples, "Embedding"
+        )
+        if error := source.error or sink.error:
+            raise error
+    note_dropped_frames(embedder.front_end.frames_dropped())
     note(f"wrote {plural(sink.writer.frames, 'embedding')} to {out}, and {index_path(out)}")
     if not finished:
         raise SystemExit(INTERRUPTED)

@@ -3,16 +3,18 @@
 import signal
 from collections.abc import Callable
 from threading import Event, Thread
-
-from gnuradio import gr
+from typing import TYPE_CHECKING
 
 from arraylearn_cli.console import progress_bar
+
+if TYPE_CHECKING:
+    from gnuradio import gr
 
 POLL_SECONDS = 0.05
 
 
 def run_to_end(
-    flowgraph: gr.top_block,
+    flowgraph: "gr.top_block",
     samples_done: Callable[[], int],
     total: int,
     description: str = "Detecting",

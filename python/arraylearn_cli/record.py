@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from arraylab.errors import InputError
+from arraylab.files import growing_files
 from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits, open_recording
 from arraylab.recording.datatypes import parse_datatype
@@ -19,7 +20,6 @@ from arraylearn_cli.console import INTERRUPTED, note, plural, printable
 
 PAPER_TUNINGS = "375e6:2573e6:115"
 MOST_TUNINGS = 10_000
-PATIENCE_SECONDS = 10.0  # for a radio that has gone silent
 
 
 @click.command(context_settings={"show_default": True})
@@ -79,6 +79,7 @@ def record(
     _check_room(out, needed, [path.with_suffix(DATA) for path, _, _ in tunings])
 
     from gnuradio import arraylearn, gr
+    from gnuradio.arraylearn.radio_source import SILENCE_SECONDS
 
     from arraylearn_cli.flowgraph import run_to_end
 
@@ -93,25 +94,26 @@ def record(
         with _showing_log("warn"):
             source.set_frequency(frequency)
         count = math.ceil(round(seconds * rate, 3))
-        sink = arraylearn.sigmf_sink(
-            path, num_channels, datatype, max_samples=count, positions=places, overwrite=overwrite
-        )
-        for channel in range(num_channels):
-            flowgraph.connect((source, channel), (sink, channel))
-        with _showing_log("warn"):
-            finished = run_to_end(
-                flowgraph, sink.samples_written, count, "Recording", settle + PATIENCE_SECONDS
+        with growing_files(path, path.with_suffix(DATA), overwrite=overwrite) as place:
+            sink = arraylearn.sigmf_sink(
+                place, num_channels, datatype, max_samples=count, positions=places
             )
-        flowgraph.disconnect_all()
-        if sink.error:
-            raise sink.error
+            for channel in range(num_channels):
+                flowgraph.connect((source, channel), (sink, channel))
+            with _showing_log("warn"):
+                finished = run_to_end(
+                    flowgraph, sink.samples_written, count, "Recording", settle + SILENCE_SECONDS
+                )
+            flowgraph.disconnect_all()
+            if sink.error:
+                raise sink.error
+            if finished and sink.samples_written() < count:
+                raise InputError(f"{source.description}: stopped sending samples")
         for written in sink.paths():
-            _report(written)
+            _report(path.with_name(written.name))
         if not finished:
             note("stopped; what was recorded is kept")
             raise SystemExit(INTERRUPTED)
-        if sink.samples_written() < count:
-            raise InputError(f"{source.description}: stopped sending samples")
 
 
 @contextmanager
@@ -158,7 +160,8 @@ def _numbers(text: str, separator: str, option: str) -> list[float]:
 def _check_room(out: Path, needed: float, replaced: list[Path]) -> None:
     free = shutil.disk_usage(next(f for f in (out, *out.absolute().parents) if f.exists())).free
     old = [path.lstat() for path in replaced if path.exists()]
-    free += sum(file.st_size for file in old if file.st_nlink == 1)
+    # Each old file is freed only once its replacement is whole.
+    free += sum(sorted(file.st_size for file in old if file.st_nlink == 1)[:-1])
     if needed > free:
         raise InputError(f"{out}: needs {needed / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB is free")
 

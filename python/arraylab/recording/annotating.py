@@ -185,9 +185,8 @@ def _write_beside(
     for stream, path in zip(streams, metas, strict=True):
         data = sigmf_file(path, DATA)
         if not _is_linked(stream.samples, data):
-            _link_or_copy(
-                stream.samples, outputs.enter_context(new_file(data, overwrite=overwrite))
-            )
+            temporary = outputs.enter_context(new_file(data, overwrite=overwrite))
+            _link_or_copy(stream.samples, temporary, in_collection=len(streams) > 1)
 
 
 def _describe_new_data(document: Fields, samples: SampleFile) -> None:
@@ -204,10 +203,11 @@ def _describe_new_data(document: Fields, samples: SampleFile) -> None:
             fields.pop("core:sha512", None)
 
 
-def _link_or_copy(samples: SampleFile, target: Path) -> None:
+def _link_or_copy(samples: SampleFile, target: Path, in_collection: bool) -> None:
     # Viewers would show headers as samples, so only a bare file can be shared.
     if samples.is_bare:
-        for link in (os.link, os.symlink):
+        # A collection may not reach out of its folder.
+        for link in [os.link] if in_collection else [os.link, os.symlink]:
             with suppress(OSError):  # another device, or a file system without links
                 link(samples.region.path, target)
                 return

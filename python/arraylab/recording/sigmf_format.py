@@ -4,6 +4,7 @@ import os
 import reprlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ def read_pair(path: Path, options: ReadOptions) -> Source:
 
 def read_collection(path: Path, options: ReadOptions, locate: Locate = whole_file) -> Source:
     fields = load_document(locate(path), "collection")["collection"]
-    streams = [_read_stream(member, options, locate) for member in stream_paths(path, fields)]
+    inside = partial(_locate_inside, path, locate)
+    streams = [_read_stream(member, options, inside) for member in stream_paths(path, fields)]
     return Source(path, "SigMF collection", streams, fields)
 
 
@@ -90,6 +92,13 @@ def _beside(file: Path, name: object, key: str) -> Path:
     raise InputError(f"{file}: {key} must name a file in this folder, not {reprlib.repr(name)}")
 
 
+def _locate_inside(file: Path, locate: Locate, name: Path) -> Region:
+    """A link must not lead metadata from someone else to the user's other files."""
+    if Path(os.path.realpath(file.parent)) not in Path(os.path.realpath(name)).parents:
+        raise InputError(f"{name}: is a link out of the folder of {file}; move or copy it there")
+    return locate(name)
+
+
 def _index_archive(path: Path) -> dict[Path, Region]:
     import tarfile  # slow to load, and most recordings are not archives
 
@@ -126,7 +135,7 @@ def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
         rate = limits.sample_rate(fields["core:sample_rate"], f"{path}: core:sample_rate")
 
     if fields.get("core:dataset"):
-        data = locate(_beside(path, fields["core:dataset"], "core:dataset"))
+        data = _locate_inside(path, locate, _beside(path, fields["core:dataset"], "core:dataset"))
     elif fields.get("core:metadata_only") is True:
         raise InputError(f"{path}: has no samples (core:metadata_only is set)")
     else:

@@ -1,0 +1,62 @@
+"""Each command that replaces files runs out of room, or is killed before it has finished."""
+
+import signal
+import subprocess
+import sys
+from textwrap import indent
+
+import pytest
+
+from command import run, write_recording
+from flowgraphs import flat_signal, noise
+from test_stored_formats import RUN
+
+WRITERS = {
+    "annotate": "detect {recording} --annotate a",
+    "annotate in place": "detect {recording} --annotate {recording}",
+    "plot": "detect {recording} --plot a.png",
+    "embed": f"embed {{recording}} --model {RUN}/encoder.onnx --out a.npy",
+    "record": "record --radio simulator --rate 5e6 --frequency 1e9 --dwell 0.01 --out .",
+    "simulate": "simulate --recordings 1 --frames 1 --out .",
+}
+# The limit starts with the first output, since GNU Radio's buffers may be files too.
+FULL = """
+if event == "open" and ".partial-" in str(arguments[0]):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+"""
+KILLED = """
+if event == "os.rename" and ".partial-" not in str(arguments[1]):
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+HOOKED = """
+import os, resource, signal, sys
+from arraylearn_cli.main import main
+def hook(event, arguments):{}
+sys.addaudithook(hook)
+main()
+"""
+
+
+def visible_files(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_what_was_there_survives(writer, tmp_path):
+    samples = noise(0, 2, 8192) + flat_signal(1, 2, 8192, 0, 0.1, 20)
+    recording = write_recording(tmp_path / "in", samples)
+    arguments = [word.format(recording=recording) for word in WRITERS[writer].split()]
+    run(*arguments, cwd=tmp_path)
+    before = visible_files(tmp_path)
+    for fault, status in ((FULL, 1), (KILLED, -signal.SIGKILL)):
+        code = HOOKED.format(indent(fault, "    "))
+        command = [sys.executable, "-B", "-c", code, *arguments, "--overwrite"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+        assert result.returncode == status, result.stderr
+        assert visible_files(tmp_path) == before
+        if status == 1:
+            assert result.stderr.endswith("cannot write: File too large\n")
+            assert ".partial-" not in result.stderr
+            assert not list(tmp_path.glob(".partial-*"))
+    run(*arguments, "--overwrite", cwd=tmp_path)
+    assert visible_files(tmp_path).keys() == before.keys()
