@@ -8,3 +8,15 @@ add_subdirectory(arraylab)
 if(ENABLE_BLOCKS)
     add_subdirectory(arraylearn)
 endif()
+
+# pip installs the dependencies in pyproject.toml itself.
+if(NOT SKBUILD)
+    foreach(module click matplotlib onnxruntime rich scipy)
+        execute_process(COMMAND ${PYTHON_EXECUTABLE} -c "import ${module}"
+            RESULT_VARIABLE missing ERROR_QUIET
+        )
+        if(missing)
+            message(WARNING "${PYTHON_EXECUTABLE} needs ${module}; see docs/installing.md")
+        endif()
+    endforeach()
+endif()

@@ -207,7 +207,7 @@ def _link_or_copy(samples: SampleFile, target: Path, in_collection: bool) -> Non
     # Viewers would show headers as samples, so only a bare file can be shared.
     if samples.is_bare:
         # A collection may not reach out of its folder.
-        for link in [os.link] if in_collection else [os.link, os.symlink]:
+        for link in (os.link,) if in_collection else (os.link, os.symlink):
             with suppress(OSError):  # another device, or a file system without links
                 link(samples.region.path, target)
                 return
