@@ -3,6 +3,7 @@
 # The distribution's Python: the first one on PATH may not be able to import GNU Radio.
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
+FUZZ_SECONDS ?= 120
 PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
 	ninja-build pkg-config libfftw3-dev libspdlog-dev
 SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include lib python grc \
@@ -11,7 +12,7 @@ CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt \
 	--config-settings build-dir=build/pip
 
-.PHONY: demo test lint train install grc apps clean
+.PHONY: demo test lint sanitize fuzz train install grc apps clean
 
 demo: install
 	$(BIN)/arraylearn demo
@@ -24,6 +25,19 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	clang-format --dry-run --Werror $(CXX_SOURCES)
+
+# The tests that run no torch, on a second build. Python itself leaks, and is not instrumented.
+sanitize: .venv/installed-test
+	$(BIN)/pip install --quiet --no-deps --upgrade --target build/sanitized . \
+		--config-settings build-dir=build/sanitize \
+		--config-settings cmake.define.ENABLE_SANITIZERS=ON
+	PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest -m 'not unsanitized'
+
+fuzz: .venv/installed-test
+	$(PIP) atheris
+	$(BIN)/python tests/fuzz_parsers.py -max_total_time=$(FUZZ_SECONDS)
 
 install: .venv/installed
 train: .venv/installed-train

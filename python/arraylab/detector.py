@@ -1,5 +1,7 @@
 """A detection model, set up for one frame shape."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,9 @@ from arraylab.model_card import COVARIANCE, DETECT
 SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
 # The network sees only so far along the band.
 WIDEST_VIEW_BINS, WIDE_SIGNAL_BINS, COARSE_BINS = 4096, 1200, 2048
+# A backlog of frames is shared among threads, which scales far better than ONNX Runtime's own
+# do on a network this small. The front end needs the other half of the cores.
+WORKERS, FEWEST_FRAMES_A_WORKER = min((os.cpu_count() or 1) // 2, 4), 2
 
 
 class Detector:
@@ -33,11 +38,21 @@ class Detector:
         self.threshold = threshold or self.model.card.threshold
         if not 0 < self.threshold <= 1:
             raise InputError(f"the threshold must be above 0 and at most 1, not {self.threshold}")
+        self._pool = ThreadPoolExecutor(max(WORKERS, 1))  # Threads start only when needed.
         # A model that cannot take these frames is refused now, not in a running flowgraph.
         self.find(np.zeros((1, FEATURE_ROWS, self.shape.fft_size // CELL_BINS), np.float32))
 
     def find(self, features: Floats, threshold_share: float = 1) -> tuple[list[Floats], Floats]:
         """[frames, 48, cells] -> each frame's (lower, upper, confidence) rows, and its floor."""
+        if (parts := min(WORKERS, len(features) // FEWEST_FRAMES_A_WORKER)) < 2:
+            return self._find(features, threshold_share)
+        found = self._pool.map(
+            self._find, np.array_split(features, parts), [threshold_share] * parts
+        )
+        bands, floors = zip(*found, strict=True)
+        return [rows for part in bands for rows in part], np.concatenate(floors)
+
+    def _find(self, features: Floats, threshold_share: float) -> tuple[list[Floats], Floats]:
         bins = self.shape.fft_size
         proposals, floor = self._propose(features)
         if bins > WIDEST_VIEW_BINS:

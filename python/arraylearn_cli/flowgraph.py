@@ -1,5 +1,6 @@
 """Runs a flowgraph, with a progress bar, until it ends or Ctrl-C."""
 
+import gc
 import signal
 from collections.abc import Callable
 from threading import Event, Thread
@@ -28,6 +29,7 @@ def run_to_end(
     interrupted = Event()
     usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
+        gc.freeze()  # GNU Radio makes garbage in each call of a Python block; spare the rest.
         flowgraph.start()
         waiter = Thread(target=flowgraph.wait)
         waiter.start()

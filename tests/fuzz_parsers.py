@@ -1,0 +1,85 @@
+"""Coverage-guided fuzzing of the files that we parse: `make fuzz`.
+
+The first byte of an input picks the kind of file. Anything but an InputError is a finding.
+"""
+
+import io
+import sys
+import tarfile
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+from gnuradio import blocks, gr
+
+with atheris.instrument_imports(include=["arraylab"]):
+    from arraylab.errors import InputError
+    from arraylab.frame import FrameShape
+    from arraylab.labels import labelled_frames
+    from arraylab.recording import open_recording, write_annotated
+    from arraylab.training.run_folder import read_design
+
+FORMATS = Path(__file__).with_name("formats")
+META = (FORMATS / "recording-1.sigmf-meta").read_bytes()
+DATA = (FORMATS / "recording-1.sigmf-data").read_bytes()
+LABEL = b'[{"core:sample_start":3,"core:freq_lower_edge":915e6,"core:freq_upper_edge":916e6}]'
+
+
+def use_recording(path):
+    recording = open_recording(path)
+    for capture in recording.captures[:8]:
+        recording.read(capture.sample_start, min(capture.sample_count, 512))
+    open_recording(write_annotated(recording, [], path.with_name("out"), overwrite=True))
+    labelled_frames(recording, FrameShape(64, 1))
+
+
+def archive():
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w") as tar:
+        for name, content in (("a/a.sigmf-meta", META), ("a/a.sigmf-data", DATA[:64])):
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return stream.getvalue().rstrip(b"\0") + bytes(1024)
+
+
+def file_meta(path):
+    top = gr.top_block()
+    sink = blocks.file_meta_sink(gr.sizeof_gr_complex, str(path), 1e6, max_segment_size=4)
+    top.connect(blocks.vector_source_c([1j] * 10), sink)
+    top.run()
+    sink.close()
+    return path.read_bytes()
+
+
+def main(folder):
+    kinds = [  # each file's name, a sound example, and what reads it
+        ("a.sigmf-meta", META.replace(b"[]", LABEL), use_recording),
+        ("c.sigmf-collection", b'{"collection":{"core:streams":[{"name":"b"}]}}', use_recording),
+        ("d.sigmf", archive(), use_recording),
+        ("e.dat", file_meta(folder / "e.dat"), use_recording),
+        (
+            "settings.json",
+            (FORMATS / "run-1" / "settings.json").read_bytes(),
+            lambda path: read_design(path.parent),
+        ),
+    ]
+    for name, content in (("a.sigmf-data", DATA), ("b.sigmf-data", DATA), ("b.sigmf-meta", META)):
+        (folder / name).write_bytes(content)
+    (corpus := folder / "corpus").mkdir()
+    for index, (name, example, _) in enumerate(kinds):
+        (corpus / name).write_bytes(bytes([index]) + example)
+
+    def try_one(data):
+        name, _, use = kinds[data[0] % len(kinds) if data else 0]
+        (folder / name).write_bytes(data[1:])
+        with suppress(InputError):
+            use(folder / name)
+
+    atheris.Setup([*sys.argv, "-timeout=10", str(corpus)], try_one)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
