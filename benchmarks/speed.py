@@ -42,6 +42,11 @@ CASES: dict[str, dict[str, Any]] = {
     "empty": {"band": "empty"},
     "crowded": {"band": "crowded"},
 }
+COMPANIONS = {  # These have peers of another kind, and tables of their own.
+    "radio": "radio.py",
+    "training": "learning_speed.py",
+    "budget": "frame_budget.py",
+}
 CALL = "import pickle, sys; door, work = pickle.load(sys.stdin.buffer); door(work)"
 HEADER = (
     "| Case | Stock, s | Block | Command | Library | Command, MS/s | Command, peak MB |\n"
@@ -87,7 +92,7 @@ def compare(feature: ModuleType, work: Workload, repeats: int) -> str:
 
 
 def main() -> None:
-    known = sorted(path.stem for path in HERE.glob("features/[a-z]*.py"))
+    known = [*sorted(path.stem for path in HERE.glob("features/[a-z]*.py")), *COMPANIONS]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -95,7 +100,13 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    features = {name: import_module(f"features.{name}") for name in arguments.features}
+    if unknown := set(arguments.features) - set(known):
+        parser.error(f"{', '.join(unknown)}: not among {', '.join(known)}")
+    features = {
+        name: import_module(f"features.{name}")
+        for name in arguments.features
+        if name not in COMPANIONS
+    }
     tables = defaultdict(list)
     for case in arguments.cases:
         axes = CASES[case].keys() - {"interleaved"}
@@ -107,6 +118,9 @@ def main() -> None:
                     print(name, tables[name][-1], file=sys.stderr)
     for name, rows in tables.items():
         print(f"\n{name}: {features[name].__doc__}\n\n{HEADER}", *rows, sep="\n")
+    for name in filter(COMPANIONS.__contains__, arguments.features):
+        print(f"\n{name}:\n", flush=True)
+        subprocess.run([sys.executable, HERE / COMPANIONS[name]], check=True)
 
 
 if __name__ == "__main__":

@@ -74,3 +74,9 @@ class Workload:
                 top.connect(*chain)
             ends[antenna] = chain[-1]
         return ends
+
+    def feed(self, top: Any, block: Any) -> None:
+        """Runs stock sources into the block."""
+        for antenna, source in enumerate(self.stock_sources(top)):
+            top.connect(source, (block, antenna))
+        top.run()

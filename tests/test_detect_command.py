@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import sigmf
+from gnuradio import arraylearn
 from matplotlib.image import imread
 
 from arraylab.detector import SHIPPED_MODEL
@@ -187,3 +188,12 @@ def test_the_demo_draws_both_recordings_and_never_overwrites(tmp_path):
     assert "CC BY 4.0" in output
     assert not any((tmp_path / "demo").iterdir())
     assert all(imread(tmp_path / "demo-2" / f"{n}.png").std() > 0.1 for n in ("simulated", "nbiot"))
+
+
+@pytest.mark.parametrize("per_frame", [False, True])
+def test_the_library_call_gives_the_command_s_rows(recording, per_frame):
+    rows = sorted(detect(recording, *["--per-frame"] * per_frame), key=lambda row: [*row.values()])
+    signals = arraylearn.find_signals(recording, per_frame)
+    assert len(signals) == len(rows) > 0
+    for found, row in zip(signals, rows, strict=True):
+        assert {name: getattr(found, name) for name in row} == pytest.approx(row, abs=1)

@@ -8,7 +8,7 @@ AXES = ("antennas", "fft_size", "datatype", "length", "band")
 def stock(work: Workload) -> None:
     from stock_preprocessing import preprocess
 
-    preprocess(work, lambda frame: None)
+    preprocess(work)
 
 
 def block(work: Workload) -> None:
@@ -16,11 +16,15 @@ def block(work: Workload) -> None:
 
     top, store = gr.top_block(), blocks.message_debug()
     detector = arraylearn.signal_detector(work.antennas, RATE, 0, "", work.fft_size, SLICES)
-    for antenna, source in enumerate(work.stock_sources(top)):
-        top.connect(source, (detector, antenna))
     top.msg_connect(detector, "signals", store, "store")
-    top.run()
+    work.feed(top, detector)
 
 
 def command(work: Workload) -> list[str]:
     return ["arraylearn", "detect", *work.arguments(), "--json", f"--fft-size={work.fft_size}"]
+
+
+def library(work: Workload) -> None:
+    from gnuradio import arraylearn
+
+    arraylearn.find_signals(work.recording(), fft_size=work.fft_size)

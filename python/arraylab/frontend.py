@@ -1,5 +1,6 @@
 """The reference for the C++ front ends. Training uses it, and tests hold the two equal."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,21 +28,28 @@ def spectra(samples: Complexes, fft_size: int) -> Complexes:
     slices = samples[:, : whole * length].reshape(antennas, whole, length)
     if 2 * remainder >= fft_size:
         slices = np.concatenate([slices, samples[:, None, -length:]], axis=1)
+    windowed = slices * _window(length).astype(samples.dtype)  # Mixed types are slower.
+    result: Complexes = scipy.fft.fft(windowed, fft_size, overwrite_x=True)
+    return result
+
+
+@lru_cache(maxsize=4)
+def _window(length: int) -> Floats:
     n = np.arange(length)
     hann = np.sin(np.pi * n / length) ** 2 if length > 1 else np.ones(1)
-    window = hann / np.sqrt(np.sum(hann**2)) * (-1) ** n  # The signs move DC to the middle.
-    result: Complexes = scipy.fft.fft(slices * window.astype(samples.real.dtype), fft_size)
-    return result
+    return hann / np.sqrt(np.sum(hann**2)) * (-1) ** n  # The signs move DC to the middle.
 
 
 def standardised_stft(samples: Complexes, shape: FrameShape) -> Floats:
     """The array paper's tensor, [2 * antennas, slices, bins]. Missing slices are zero."""
     stft = spectra(samples, shape.fft_size)
-    parts = np.stack([stft.real, stft.imag], axis=1).reshape(-1, *stft.shape[1:])
-    tensor = np.zeros((len(parts), shape.slices, shape.fft_size), np.float32)
-    deviation = parts.std(dtype=np.float64)
-    if deviation > 0:
-        tensor[:, : parts.shape[1]] = (parts - parts.mean(dtype=np.float64)) / deviation
+    tensor = np.zeros((2 * len(stft), shape.slices, shape.fft_size), np.float32)
+    parts = tensor[:, : stft.shape[1]]
+    parts[0::2], parts[1::2] = stft.real, stft.imag
+    # Only the sums over slices need double precision, which is several times slower.
+    parts -= np.float32(np.einsum("psk->ps", parts).sum(dtype=np.float64) / parts.size)
+    variance = np.einsum("psk,psk->ps", parts, parts).sum(dtype=np.float64) / parts.size
+    parts *= np.float32(variance**-0.5 if variance > 0 else 0)
     return tensor
 
 

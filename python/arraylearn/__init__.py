@@ -11,6 +11,7 @@ from .bandwidth_regression import bandwidth_regression
 from .detection_sink import detection_sink
 from .embedding_sink import embedding_sink
 from .model_runner import model_runner
+from .offline import find_signals, play
 from .radio_source import radio_source, sidekiq_source, simulated_source
 from .recording_source import recording_source
 from .sigmf_sink import sigmf_sink
@@ -23,8 +24,10 @@ __all__ = [
     "channel_masker",
     "detection_sink",
     "embedding_sink",
+    "find_signals",
     "model_runner",
     "multichannel_stft",
+    "play",
     "radio_source",
     "recording_source",
     "sidekiq_source",

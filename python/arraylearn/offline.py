@@ -1,0 +1,35 @@
+"""Runs the blocks on a whole recording, for programs that want no flowgraph of their own."""
+
+from pathlib import Path
+from typing import Any
+
+from gnuradio import gr
+
+from arraylab.recording import Recording, open_recording
+from arraylab.signals import Signal
+
+from .bandwidth_regression import DETECTIONS, SIGNALS
+from .recording_source import recording_source
+from .signal_detector import signal_detector
+
+
+def play(recording: Recording, block: Any) -> None:
+    """Feeds every channel to a block such as `array_embedder`, and raises what either met."""
+    flowgraph, source = gr.top_block("play"), recording_source(recording)
+    for channel in range(recording.num_channels):
+        flowgraph.connect((source, channel), (block, channel))
+    flowgraph.run()
+    if error := source.error or block.error:
+        raise error
+
+
+def find_signals(
+    recording: Recording | str | Path, per_frame: bool = False, **settings: Any
+) -> list[Signal]:
+    """The rows of `arraylearn detect`, in order. `settings` are `signal_detector`'s."""
+    opened = recording if isinstance(recording, Recording) else open_recording(recording)
+    detector = signal_detector(opened.num_channels, **settings)
+    signals: list[Signal] = []
+    detector.regression.listen(DETECTIONS if per_frame else SIGNALS, signals.extend)
+    play(opened, detector)
+    return sorted(signals)
