@@ -5,8 +5,10 @@
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
+#include <numeric>
+#include <unistd.h>
 
-// What the scheduler knows about a running block's buffers, and does not pass to work().
+// Sizing a block's buffers, and what the scheduler knows of them but keeps from work().
 namespace gr::arraylearn {
 
 struct input_state {
@@ -21,6 +23,15 @@ inline input_state state_of_input(const gr::block& block, int port)
     return { input->items_available(),
              input->max_possible_items_available(),
              input->done() };
+}
+
+//! Asks for at least `items` in whole pages; GNU Radio warns of any other size.
+inline void reserve_output(gr::block& block, int port, long items)
+{
+    const long page = sysconf(_SC_PAGESIZE);
+    const long item = block.output_signature()->sizeof_stream_item(port);
+    const long step = page / std::gcd(page, item);
+    block.set_min_output_buffer(port, (items + step - 1) / step * step);
 }
 
 inline int room_in_output(const gr::block& block, int port)

@@ -14,7 +14,6 @@ namespace {
 constexpr long buffer_bytes = 12 << 20;
 constexpr long fewest_buffered_frames = 4;
 constexpr long most_buffered_frames = 64;
-constexpr long page_bytes = 4096;
 
 // Frames that are waiting are shared among threads, unless they are too small to repay
 // starting one, or so large that each thread's scratch space would count.
@@ -44,8 +43,7 @@ framing_block::framing_block(const frame_shape& shape,
     const long frames = std::clamp(
         buffer_bytes / frame_bytes, fewest_buffered_frames, most_buffered_frames);
     for (int port = 0; port < output_signature()->max_streams(); port++) {
-        const long step = page_bytes / std::gcd(page_bytes, long(sizes[port]));
-        set_min_output_buffer(port, (frames + step - 1) / step * step);
+        reserve_output(*this, port, frames);
     }
 }
 

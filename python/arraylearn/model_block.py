@@ -1,7 +1,5 @@
 """The base of the blocks that run an ONNX model."""
 
-import math
-import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from arraylab.errors import InputError
 from arraylab.model import Model
 from arraylab.model_card import COVARIANCE, STFT
 
-from .arraylearn_python import multichannel_stft, spatial_covariance
+from .arraylearn_python import multichannel_stft, reserve_output, spatial_covariance
 from .guarded_block import guarded_block
 
 MOST_BUFFERED_BATCH = 16
@@ -29,9 +27,8 @@ class model_block(guarded_block):
         self.samples_done = 0
         self.largest_batch = max(BATCH_BYTES // np.dtype(in_sig[0]).itemsize, 2)
         frames = 2 * min(self.largest_batch, MOST_BUFFERED_BATCH) + 1
-        for port, item in enumerate(out_sig):  # Buffers come in whole pages.
-            step = mmap.PAGESIZE // math.gcd(mmap.PAGESIZE, np.dtype(item).itemsize)
-            self.set_min_output_buffer(port, math.ceil(frames / step) * step)
+        for port in range(len(out_sig)):
+            reserve_output(self.gateway, port, frames)
 
     def set_model(self, path: str | Path) -> None:
         """Replaces the model between two batches. One that does not fit is refused."""

@@ -11,11 +11,11 @@ from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import Capture, ReadOptions, Recording, open_recording
 
 from . import tags
+from .arraylearn_python import reserve_output
 from .guarded_block import WORK_DONE, Items, guarded_block
 
 # Eight usual frames: enough to keep Python's share small, and the front end's threads busy.
 BUFFER_SAMPLES = 1 << 19
-PAGE_SAMPLES = 512
 
 
 class recording_source(guarded_block):
@@ -51,9 +51,9 @@ class recording_source(guarded_block):
         self.recording, self._repeat = recording, repeat
         self.samples_read = 0
         self._capture_index = self._position = 0
-        pages = BUFFER_SAMPLES // PAGE_SAMPLES // -(-recording.num_channels // MAX_ANTENNAS)
+        samples = BUFFER_SAMPLES // -(-recording.num_channels // MAX_ANTENNAS)
         for port in range(recording.num_channels):
-            self.set_min_output_buffer(port, pages * PAGE_SAMPLES)
+            reserve_output(self.gateway, port, samples)
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         if self._position == self.recording.num_samples:

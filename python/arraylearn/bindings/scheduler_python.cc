@@ -15,6 +15,10 @@ void bind_scheduler(py::module& m)
         },
         "How many unread items the block's first input holds, or -1 until it has ended.");
 
+    m.def("reserve_output",
+          &gr::arraylearn::reserve_output,
+          "Gives the block's output port room for at least so many items.");
+
     m.def(
         "use_count",
         [](gr::basic_block& block) { return block.weak_from_this().use_count(); },
