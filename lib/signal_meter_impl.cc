@@ -84,16 +84,13 @@ signal_meter_impl::measure(const frame& frame, const std::vector<band>& bands)
     d_excess.assign(bands.size() * slices, 0);
 
     d_power.resize(d_excess.size());
-    for (const int index : order) {
-        read_slices(frame, bands, index);
-        for (int s = 0; s < slices; s++) {
-            d_power[index * slices + s] = d_readings[s].power;
-        }
+    for (size_t index = 0; index < bands.size(); index++) {
+        read_power(frame, cells_of(bands[index]), &d_power[index * slices]);
     }
 
     std::vector<burst> bursts;
     for (const int index : order) {
-        const float to_snr = read_slices(frame, bands, index);
+        const float to_snr = set_readings(bands, index);
         const auto runs = find_activity(with_sidelobes(bands, index), longest_pause);
         for (const auto& run : runs) {
             float sum = 0;
@@ -143,26 +140,39 @@ signal_meter_impl::cell_range signal_meter_impl::cells_of(const band& band) cons
     return { first, std::clamp(end, first + 1, d_cells) };
 }
 
-// Fills d_readings, in units of the floor. Returns the factor from excess power to SNR.
-float signal_meter_impl::read_slices(const frame& frame,
-                                     const std::vector<band>& bands,
-                                     int index)
+// A band is read where it is alone, unless that is too little of it.
+signal_meter_impl::cell_choice signal_meter_impl::choose_cells(cell_range cells) const
 {
-    const auto cells = cells_of(bands[index]);
-    const int slices = d_readings.size();
     const int alone =
         std::count(d_occupants.begin() + cells.first, d_occupants.begin() + cells.end, 1);
     const bool own_cells_only = 4 * alone >= cells.size();
-    const int used = own_cells_only ? alone : cells.size();
+    return { own_cells_only, own_cells_only ? alone : cells.size() };
+}
+
+// Writes the band's mean in each slice, in units of the floor.
+void signal_meter_impl::read_power(const frame& frame, cell_range cells, float* power)
+{
+    const auto [own_cells_only, used] = choose_cells(cells);
     for (int cell = cells.first; cell < cells.end; cell++) {
         const bool counts = !own_cells_only || d_occupants[cell] == 1;
         d_weights[cell] = counts * d_inverse_floor[cell] / used;
     }
-    for (int s = 0; s < slices; s++) {
-        volk_32f_x2_dot_prod_32f(&d_readings[s].power,
+    for (size_t s = 0; s < d_readings.size(); s++) {
+        volk_32f_x2_dot_prod_32f(power + s,
                                  frame.spectrogram + s * d_cells + cells.first,
                                  &d_weights[cells.first],
                                  cells.size());
+    }
+}
+
+// Fills d_readings. Returns the factor from excess power to SNR.
+float signal_meter_impl::set_readings(const std::vector<band>& bands, int index)
+{
+    const auto cells = cells_of(bands[index]);
+    const auto [own_cells_only, used] = choose_cells(cells);
+    const int slices = d_readings.size();
+    for (int s = 0; s < slices; s++) {
+        d_readings[s].power = d_power[index * slices + s];
         d_readings[s].background = 1;
     }
     for (size_t other = 0; other < bands.size() && !own_cells_only; other++) {

@@ -22,8 +22,15 @@ private:
         int size() const { return end - first; }
     };
 
+    struct cell_choice {
+        bool own_cells_only;
+        int used;
+    };
+
     cell_range cells_of(const band& band) const;
-    float read_slices(const frame& frame, const std::vector<band>& bands, int index);
+    cell_choice choose_cells(cell_range cells) const;
+    void read_power(const frame& frame, cell_range cells, float* power);
+    float set_readings(const std::vector<band>& bands, int index);
     std::vector<slice_reading> with_sidelobes(const std::vector<band>& bands,
                                               int index) const;
     void remeasure_edges(const frame& frame,

@@ -15,7 +15,7 @@ from gnuradio import arraylearn, blocks, gr
 import stand_ins
 from arraylab.errors import InputError
 from arraylab.recording import open_recording
-from arraylab.signals import Signal
+from arraylab.signals import MEASURES, Signal
 from arraylab.simulation.airwaves import LOOP_SAMPLES, Airwaves
 from arraylearn_cli.demo import NBIOT
 from command import write_recording
@@ -218,7 +218,7 @@ def test_a_file_that_ends_leaves_every_signal_in_both_sinks(tmp_path):
     detector.regression.listen("signals", found.extend)
     top.run()
     written = (tmp_path / "r.jsonl").read_text().splitlines()
-    rows = [Signal(*(row[name] for name in Signal._fields)) for row in map(json.loads, written)]
+    rows = [Signal(*(row[name] for name in MEASURES)) for row in map(json.loads, written)]
     assert rows == found != []
     starts = [
         label["core:sample_start"] for label in load(tmp_path / "r.sigmf-meta")[0]["annotations"]

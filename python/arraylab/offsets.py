@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from arraylab.arrays import Complexes
+from arraylab.arrays import Complexes, Floats
+from arraylab.errors import InputError
 from arraylab.recording import Recording
 
 BANDS = 256
 MOST_SAMPLES = 1 << 17
+GLANCE_SAMPLES = 1 << 15
+BAND_BINS = 8  # of a covariance
 FEWEST_SAMPLES = 32 * BANDS
 LEAST_PEAK_OVER_NOISE = 6
 LEAST_COHERENCE = 0.4
@@ -14,18 +17,46 @@ FEWEST_SLOPES = 4
 SKEW = 0.9  # samples; filters and cables delay channels that are in step by up to this
 
 
-def channel_offsets(recording: Recording) -> list[int | None]:
+def channel_offsets(recording: Recording, most_samples: int = MOST_SAMPLES) -> list[int | None]:
     """How many samples early each channel is against the first; None if it cannot be told.
 
     It reads the start of the longest capture, and finds offsets from two samples up to half of
     what it reads.
     """
     capture = max(recording.captures, key=lambda capture: capture.sample_count)
-    count = min(capture.sample_count, MOST_SAMPLES) // BANDS * BANDS
+    count = min(capture.sample_count, most_samples) // BANDS * BANDS
     if count < FEWEST_SAMPLES:
         return [0, *[None] * (recording.num_channels - 1)]
     first, *others = map(_whitened, recording.read(capture.sample_start, count))
-    return [0, *(_offset(first * other.conj()) for other in others)]
+    return [0, *(_offset(first * other.conj(), BANDS, count // 2) for other in others)]
+
+
+def covariance_offsets(packed: Floats) -> list[int | None]:
+    """The same from one frame's covariance, for offsets of up to about a third of a slice."""
+    bins = packed.shape[2]
+    power = np.einsum("iik->ik", packed).reshape(len(packed), -1, BAND_BINS).mean(axis=2)
+    level = np.sqrt(np.where(power > 0, power, 1), dtype=float).repeat(BAND_BINS, axis=1)
+    coherence = np.fft.ifftshift((packed[0] + 1j * packed[:, 0]) / (level[0] * level), axes=1)
+    return [0, *(_offset(row, bins // BAND_BINS, bins // 2) for row in coherence[1:])]
+
+
+def require_in_step(recording: Recording) -> None:
+    offsets = channel_offsets(recording, GLANCE_SAMPLES)
+    if offsets != [0] * len(offsets) and recording.num_samples > GLANCE_SAMPLES:
+        offsets = channel_offsets(recording)
+    if any(offsets):
+        raise InputError(f"{recording.name}: {describe_offsets(offsets)}")
+
+
+def describe_offsets(offsets: list[int | None]) -> str:
+    return (
+        f"the channels are out of step, early by {list_offsets(offsets)} samples, so their "
+        "phases mean nothing; a Channel Aligner with these offsets mends that"
+    )
+
+
+def list_offsets(offsets: list[int | None]) -> str:
+    return f"[{', '.join('?' if offset is None else str(offset) for offset in offsets)}]"
 
 
 def _whitened(samples: Complexes) -> Complexes:
@@ -38,9 +69,9 @@ def _whitened(samples: Complexes) -> Complexes:
     return (bands / np.where(level > 0, level, 1)).ravel()
 
 
-def _offset(cross_spectrum: Complexes) -> int | None:
+def _offset(cross_spectrum: Complexes, band_count: int, reach: int) -> int | None:
     size = len(cross_spectrum)
-    lags = np.arange(-size // 4, size // 4)
+    lags = np.arange(-reach, reach)
     correlation = np.abs(np.fft.ifft(cross_spectrum))[lags]
     if not correlation.max() > LEAST_PEAK_OVER_NOISE * np.median(correlation):
         return None
@@ -48,9 +79,10 @@ def _offset(cross_spectrum: Complexes) -> int | None:
     # The slope of the phase within each emitter's band is free of that.
     peak = lags[correlation.argmax()]
     turned = cross_spectrum * np.exp(2j * np.pi * peak * np.fft.fftfreq(size))
-    bands = turned.reshape(BANDS, -1).mean(axis=1)
+    bands = turned.reshape(band_count, -1).mean(axis=1)
     steps = bands * np.roll(bands, 1).conj()
-    delays = peak - np.angle(steps[np.abs(steps) > LEAST_COHERENCE**2]) * BANDS / (2 * np.pi)
+    slopes = np.angle(steps[np.abs(steps) > LEAST_COHERENCE**2])
+    delays = peak - slopes * band_count / (2 * np.pi)
     if len(delays) < FEWEST_SLOPES:
         return None
     low, middle, high = np.percentile(delays, [25, 50, 75])

@@ -19,6 +19,7 @@ from arraylab.signals import Signal
 FORMATS = (".png", ".svg", ".pdf", ".jpg")
 MOST_COLUMNS = 1200
 MOST_SLICES_A_COLUMN = 16  # A longer recording is sampled, so that plotting stays quick.
+MOST_BEARINGS = 40  # More would hide the signals, so the strongest are labelled.
 BOX_COLOUR = "#ff5fa2"
 
 
@@ -56,6 +57,20 @@ def plot_signals(
         width = signal.freq_upper_edge - signal.freq_lower_edge
         boxes.append(Rectangle(corner, signal.sample_count / rate, width))
     axes.add_collection(PatchCollection(boxes, facecolor="none", edgecolor=BOX_COLOUR, lw=1.2))
+    pointed = [pair for pair in zip(signals, boxes, strict=True) if pair[0].bearing]
+    for signal, box in sorted(pointed, key=lambda pair: -pair[0].energy)[:MOST_BEARINGS]:
+        assert signal.bearing
+        axes.annotate(
+            f"{signal.bearing}\N{DEGREE SIGN} {signal.bearing.remarks}".rstrip(),
+            (box.get_x(), box.get_y() + box.get_height() / 2),
+            (3, 0),
+            textcoords="offset points",
+            color="white",
+            size=8,
+            va="center",
+            clip_on=True,
+            bbox={"facecolor": "black", "alpha": 0.55, "lw": 0, "pad": 1},
+        )
     axes.set(xlabel="Time", ylabel="Offset from each capture's centre" if retuned else "Frequency")
     axes.xaxis.set_major_formatter(EngFormatter("s"))
     axes.yaxis.set_major_formatter(lambda hertz, _: _frequency_label(hertz, abs(middle) + rate))

@@ -6,8 +6,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from arraylab.arrays import Complexes
+
 SAME_SIGNAL_IOU = 0.5
 FAINT_SNR_DB = 3.0
+AZIMUTH_ERROR = "arraylearn:azimuth_error_deg"
+
+
+class Bearing(NamedTuple):
+    azimuth_deg: float  # clockwise from boresight, in (-180, 180]
+    error_deg: float  # half of the width of its 90% interval
+    alternatives_deg: tuple[float, ...] = ()  # other bearings that fit about as well
+    flags: tuple[str, ...] = ()  # reasons to distrust it
+
+    def to_fields(self) -> dict[str, Any]:
+        return {
+            "azimuth_deg": self.azimuth_deg,
+            "azimuth_error_deg": self.error_deg,
+            "azimuth_ambiguous": bool(self.alternatives_deg),
+            "azimuth_alternatives_deg": self.alternatives_deg,
+            "azimuth_flags": self.flags,
+        }
+
+    def __str__(self) -> str:
+        return f"{self.azimuth_deg:.1f} \N{PLUS-MINUS SIGN} {self.error_deg:.1f}"
+
+    @property
+    def remarks(self) -> str:
+        others = (f"or {other:.1f}" for other in self.alternatives_deg)
+        return ", ".join([*others, *self.flags]).replace("_", " ")
 
 
 class Signal(NamedTuple):
@@ -17,13 +44,28 @@ class Signal(NamedTuple):
     freq_upper_edge: float
     confidence: float
     snr_db: float  # in-band, on one antenna, while it is on
+    bearing: Bearing | None = None
+    signature: Complexes | None = None  # from which a DirectionFinder works out the bearing
 
     @property
     def sample_end(self) -> int:
         return self.sample_start + self.sample_count
 
+    @property
+    def energy(self) -> float:
+        """On a scale that serves only to rank signals."""
+        width = self.freq_upper_edge - self.freq_lower_edge
+        return 10 ** (self.snr_db / 10) * width * self.sample_count
+
+    def holds(self, frequency: float) -> bool:
+        return self.freq_lower_edge <= frequency <= self.freq_upper_edge
+
+    def to_fields(self) -> dict[str, Any]:
+        fields = dict(zip(MEASURES, self, strict=False))
+        return fields | self.bearing.to_fields() if self.bearing else fields
+
     def to_annotation(self) -> dict[str, Any]:
-        return {
+        annotation = {
             "core:sample_start": self.sample_start,
             "core:sample_count": self.sample_count,
             "core:freq_lower_edge": self.freq_lower_edge,
@@ -33,6 +75,13 @@ class Signal(NamedTuple):
             "arraylearn:confidence": self.confidence,
             "arraylearn:snr_db": self.snr_db,
         }
+        for name, value in (self.bearing.to_fields() if self.bearing else {}).items():
+            key = "spatial:signal_azimuth" if name == "azimuth_deg" else f"arraylearn:{name}"
+            annotation[key] = value
+        return annotation
+
+
+MEASURES = Signal._fields[:6]  # the numbers that every signal has
 
 
 @dataclass
@@ -47,6 +96,7 @@ class _Track:
     snr_db: float
     on_samples: int
     confirmed: bool
+    signature: Complexes | None
 
     def extend(self, burst: Signal) -> None:
         self.on_samples += burst.sample_count
@@ -56,10 +106,12 @@ class _Track:
         self.upper += share * (burst.freq_upper_edge - self.upper)
         self.confidence += share * (burst.confidence - self.confidence)
         self.snr_db += 10 * math.log10(1 + share * (10 ** ((burst.snr_db - self.snr_db) / 10) - 1))
+        if self.signature is not None:
+            self.signature = self.signature + burst.signature
 
     def signal(self) -> Signal:
-        count = self.end - self.start
-        return Signal(self.start, count, self.lower, self.upper, self.confidence, self.snr_db)
+        measures = self.lower, self.upper, self.confidence, self.snr_db
+        return Signal(self.start, self.end - self.start, *measures, None, self.signature)
 
 
 class Tracker:
@@ -81,7 +133,7 @@ class Tracker:
         centres = [track.lower + track.upper for track in earlier]  # doubled
         extended: set[int] = set()
         for burst in sorted(bursts, key=lambda burst: -burst.confidence):
-            start, count, lower, upper, confidence, snr_db = burst
+            start, count, lower, upper, confidence, snr_db, _, signature = burst
             # Any band that matches has its centre inside this one.
             nearby = range(bisect_left(centres, 2 * lower), bisect_left(centres, 2 * upper))
             match, best = None, SAME_SIGNAL_IOU
@@ -93,9 +145,8 @@ class Tracker:
                     match, best = index, agreement
             sure = confidence >= self.threshold
             if match is None:
-                self._tracks.append(
-                    _Track(start, start + count, lower, upper, confidence, snr_db, count, sure)
-                )
+                measures = lower, upper, confidence, snr_db
+                self._tracks.append(_Track(start, start + count, *measures, count, sure, signature))
             else:
                 extended.add(match)
                 earlier[match].extend(burst)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pmt
@@ -18,12 +19,17 @@ from .arraylearn_python import items_left, signal_meter
 from .frame_analysis import FastAnalysis, PaperAnalysis
 from .guarded_block import Items
 from .message_sink import deliver_last_messages
+from .messages import read_numbers, to_message
 from .model_block import model_block
 from .stream_clock import StreamClock
 from .tags import Frame, read_frames
 
+if TYPE_CHECKING:
+    from arraylab.bearings.finder import DirectionFinder
+
 INPUTS = ("features", "spectrogram", "samples")  # spatial_covariance's outputs, in this order
-DETECTIONS, SIGNALS, CENTRES = "detections", "signals", "centres"
+BEARING_INPUTS = (*INPUTS, "covariance")
+DETECTIONS, SIGNALS, CENTRES, REFERENCE = "detections", "signals", "centres", "reference"
 
 Listener = Callable[[Sequence[Signal]], None]
 
@@ -41,6 +47,10 @@ class bandwidth_regression(model_block):
     `signals` port reports each signal once, when it is over. Empty and zero arguments mean the
     shipped model, and the model's own settings. `front_end` and `num_antennas`, if given, say
     what will feed the block, so that a model made for something else is refused at once.
+
+    With the antennas' `positions`, in metres, or a `calibration` file, which takes their place,
+    it has the covariance as a fourth input, and gives each signal a bearing. A message on
+    `reference` does what `set_reference` does, with keys named as its arguments.
     """
 
     def __init__(
@@ -54,7 +64,15 @@ class bandwidth_regression(model_block):
         stream_widths: bool = False,
         front_end: str = "",
         num_antennas: int = 0,
+        positions: Sequence[Sequence[float]] = (),
+        calibration: "str | Path | DirectionFinder" = "",
     ) -> None:
+        self.bearings = None
+        if calibration or len(positions):
+            from .bearing_stage import BearingStage
+
+            warn = gr.logger("bandwidth_regression").warn
+            self.bearings = BearingStage(num_antennas, positions, calibration, warn)
         opened = model if isinstance(model, Model) else Model(model or SHIPPED_MODEL, provider)
         opened.require(opened.card.task, front_end or None)
         self._settings = (
@@ -78,6 +96,8 @@ class bandwidth_regression(model_block):
             self.message_port_register_out(port)
         self.message_port_register_in(pmt.intern(CENTRES))
         self.set_msg_handler(pmt.intern(CENTRES), self._on_centres)
+        self.message_port_register_in(pmt.intern(REFERENCE))
+        self.set_msg_handler(pmt.intern(REFERENCE), self._on_reference)
 
     def set_model(self, path: str | Path) -> None:
         super().set_model(path or SHIPPED_MODEL)
@@ -96,6 +116,15 @@ class bandwidth_regression(model_block):
         if values and not isinstance(self._analysis, PaperAnalysis):
             raise InputError(f"{self.model.name}: finds centres itself, so it takes none")
         self._centres = values
+
+    def set_reference(self, azimuth_deg: float, frequency: float | None = None) -> None:
+        """Renews the channels' phases from the next frame's strongest signal, at this bearing.
+
+        With `frequency`, it waits for a signal whose band holds that.
+        """
+        if not self.bearings:
+            raise InputError("a reference needs the antennas' positions, or a calibration")
+        self.bearings.set_reference(azimuth_deg, frequency)
 
     def listen(self, port: str, listener: Listener) -> None:
         """Calls `listener` with what `port` reports, in this block's thread.
@@ -142,15 +171,27 @@ class bandwidth_regression(model_block):
         model.frame_shape(shape.fft_size, shape.slices)
         model.require_antennas(antennas)
         if model.card.front_end == STFT:
+            if self.bearings:
+                raise InputError(f"{model.name}: only a fast model gives bearings")
             return PaperAnalysis(model, shape, stream_widths)
         if stream_widths:
             raise InputError(f"{model.name}: only the paper's model has widths to stream")
-        return FastAnalysis(Detector(model, shape.fft_size, shape.slices, threshold))
+        detector = Detector(model, shape.fft_size, shape.slices, threshold)
+        return FastAnalysis(detector, antennas if self.bearings else 0)
 
     def _on_centres(self, message: pmt.pmt_base) -> None:
         try:  # It is a number or a vector, alone or as the value of a pair, as GUI widgets send.
             self.set_centres(pmt.to_python(pmt.cdr(message) if pmt.is_pair(message) else message))
         except (InputError, ValueError, TypeError) as error:
+            gr.logger(self.alias()).warn(f"ignored a message: {error}")
+
+    def _on_reference(self, message: pmt.pmt_base) -> None:
+        try:
+            numbers = read_numbers(message)
+            if "azimuth_deg" not in numbers:
+                raise InputError("a reference needs azimuth_deg")
+            self.set_reference(numbers["azimuth_deg"], numbers.get("frequency"))
+        except (InputError, UnicodeError) as error:
             gr.logger(self.alias()).warn(f"ignored a message: {error}")
 
     def _detect(self, frames: list[Frame], inputs: Items, outputs: Items) -> None:
@@ -163,11 +204,17 @@ class bandwidth_regression(model_block):
         findings = analysis.analyse(frames, inputs, outputs, self._wanted(DETECTIONS))
         detections: list[Signal] = []
         signals: list[Signal] = []
-        for frame, (bands, bursts) in zip(frames, findings, strict=True):
+        for index, (frame, (bands, bursts)) in enumerate(zip(frames, findings, strict=True)):
+            if frame.discontinuity:
+                signals += self._tracker.flush()
+            if self.bearings and self.bearings.may_change_at(frame):
+                self._report(DETECTIONS, detections)
+                self._report(SIGNALS, signals)
+                detections, signals = [], []
+                sure = [burst for burst in bursts if burst.confidence >= analysis.threshold]
+                self.bearings.follow(frame, inputs[-1][index], sure)
             detections += bands
             if joined:
-                if frame.discontinuity:
-                    signals += self._tracker.flush()
                 signals += self._tracker.update(bursts, frame.start + frame.length)
         self._report(DETECTIONS, detections)
         self._report(SIGNALS, signals)
@@ -182,25 +229,11 @@ class bandwidth_regression(model_block):
     def _report(self, port: str, signals: list[Signal]) -> None:
         if not signals:
             return
+        if self.bearings:
+            signals = self.bearings.finder.locate(signals)
         for listener in self._listeners[port]:
             listener(signals)
         if self._subscribed(port):
             for signal in signals:
                 time_ns = self._clock.time_ns(signal.sample_start)
-                self.message_port_pub(self._ports[port], _message(signal, time_ns))
-
-
-_TIME_NS = pmt.intern("time_ns")
-_MESSAGE_FIELDS = [
-    (pmt.intern(name), pmt.from_uint64 if kind is int else pmt.from_double)
-    for name, kind in Signal.__annotations__.items()
-]
-
-
-def _message(signal: Signal, time_ns: int | None) -> pmt.pmt_base:
-    message = pmt.make_dict()
-    if time_ns is not None:
-        message = pmt.dict_add(message, _TIME_NS, pmt.from_uint64(time_ns))
-    for (key, convert), value in zip(_MESSAGE_FIELDS, signal, strict=True):
-        message = pmt.dict_add(message, key, convert(value))
-    return message
+                self.message_port_pub(self._ports[port], to_message(signal, time_ns))

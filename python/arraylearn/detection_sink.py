@@ -11,7 +11,7 @@ import pmt
 from arraylab.files import check_new_file, reporting_os_errors
 
 from .message_sink import message_sink
-from .messages import read_numbers, to_signal
+from .messages import read_fields
 
 STANDARD_OUTPUT = "-"
 
@@ -62,6 +62,4 @@ def _print(line: str) -> None:
 
 
 def _line(message: pmt.pmt_base) -> str:
-    numbers = read_numbers(message)
-    fields = to_signal(numbers)._asdict()
-    return json.dumps(fields | {name: numbers[name] for name in numbers.keys() - fields}) + "\n"
+    return json.dumps(read_fields(message)) + "\n"

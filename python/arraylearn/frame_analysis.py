@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arraylab.arrays import Complexes
 from arraylab.bands import to_frequency, to_position
+from arraylab.bearings._signatures import measure_signatures
+from arraylab.bearings.signatures import count_among
 from arraylab.detector import Detector
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS, FEATURE_ROWS
@@ -31,11 +34,14 @@ class Findings(NamedTuple):
 
 
 class FastAnalysis:
-    """The model finds the bands; the meter then times them and measures their SNR."""
+    """The model finds the bands; the meter then times them and measures their SNR.
+
+    Given `antennas`, it also takes their covariance, and gives each signal its signature.
+    """
 
     out_sig: Sequence[Any] = ()
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, antennas: int = 0) -> None:
         self._detector = detector
         self.shape, self.threshold = detector.shape, detector.threshold
         self._meter = signal_meter(self.shape.fft_size)
@@ -44,39 +50,69 @@ class FastAnalysis:
             (np.float32, (FEATURE_ROWS, cells)),
             (np.float32, (self.shape.slices, cells)),
             (np.complex64, (self.shape.samples,)),
+            *[(np.float32, (antennas, antennas, self.shape.fft_size))] * bool(antennas),
         )
 
     def analyse(
         self, frames: list[Frame], inputs: Items, outputs: Items, per_frame: bool
     ) -> Iterator[Findings]:
-        features, spectrograms, samples = inputs
+        features, spectrograms, samples, *rest = inputs
+        covariances = rest[0] if rest else [None] * len(frames)
         all_bands, floors = self._detector.find(features, SUSTAINING_SHARE)
         bins = self.shape.fft_size
-        for frame, bands, spectrogram, antenna, floor in zip(
-            frames, all_bands, spectrograms, samples, floors, strict=True
+        for frame, bands, spectrogram, antenna, floor, covariance in zip(
+            frames, all_bands, spectrograms, samples, floors, covariances, strict=True
         ):
             measured = self._meter.measure(bands, frame.length, spectrogram, antenna, floor)
             rows = bands.tolist()
+            of_bands: Sequence[Complexes | None] = [None] * len(rows)
+            of_bursts: Sequence[Complexes | None] = [None] * len(measured)
+            if covariance is not None:
+                tuning = frame.length / bins, frame.frequency, frame.rate
+                of_bands = signatures = list(measure_signatures(covariance, bands, *tuning))
+                of_bursts = _burst_signatures(signatures, measured)
             bursts = [
-                _signal(frame, bins, start, end, lower, upper, rows[index][2], snr)
-                for index, start, end, lower, upper, snr in measured
+                _signal(frame, bins, start, end, lower, upper, rows[index][2], snr, own)
+                for (index, start, end, lower, upper, snr), own in zip(
+                    measured, of_bursts, strict=True
+                )
             ]
-            yield Findings(self._whole_frame(frame, rows, measured) if per_frame else [], bursts)
+            whole = self._whole_frame(frame, rows, measured, of_bands) if per_frame else []
+            yield Findings(whole, bursts)
 
     def _whole_frame(
-        self, frame: Frame, rows: list[list[float]], measured: list[tuple[Any, ...]]
+        self,
+        frame: Frame,
+        rows: list[list[float]],
+        measured: list[tuple[Any, ...]],
+        signatures: Sequence[Complexes | None],
     ) -> list[Signal]:
         """One row for each sure band, with its SNR averaged over its bursts."""
         energy, duration = [0.0] * len(rows), [0] * len(rows)
         for index, start, end, lower, upper, snr in measured:
             energy[index] += snr * (upper - lower) * (end - start)
             duration[index] += end - start
-        bins = self.shape.fft_size
+        whole = frame, self.shape.fft_size, 0, frame.length
         return sorted(
-            _signal(frame, bins, 0, frame.length, lower, upper, sure, total / on / (upper - lower))
-            for (lower, upper, sure), total, on in zip(rows, energy, duration, strict=True)
+            _signal(*whole, lower, upper, sure, total / on / (upper - lower), signature)
+            for (lower, upper, sure), total, on, signature in zip(
+                rows, energy, duration, signatures, strict=True
+            )
             if on and sure >= self.threshold
         )
+
+
+def _burst_signatures(of_bands: list[Complexes], measured: list[tuple[Any, ...]]) -> list[Complexes]:
+    """Bursts that take turns in a band share its signature, which may be another's."""
+    indices = [burst[0] for burst in measured]
+    if len(set(indices)) == len(indices):
+        return [of_bands[index] for index in indices]
+    energies = [snr * (upper - lower) * (end - start) for _, start, end, lower, upper, snr in measured]
+    totals = np.bincount(indices, energies)
+    return [
+        count_among(of_bands[index], energy / totals[index])
+        for index, energy in zip(indices, energies, strict=True)
+    ]
 
 
 class PaperAnalysis:
@@ -123,6 +159,7 @@ def _signal(
     upper: float,
     confidence: float,
     snr: float,
+    signature: Complexes | None = None,
 ) -> Signal:
     return Signal(
         frame.start + start,
@@ -131,4 +168,6 @@ def _signal(
         frame.frequency + frame.rate * to_frequency(upper, bins),
         confidence,
         10 * math.log10(snr),
+        None,
+        signature,
     )

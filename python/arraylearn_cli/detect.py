@@ -8,7 +8,7 @@ import click
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
 from arraylab.signals import Signal
-from arraylearn_cli import options, reports
+from arraylearn_cli import bearing_options, options, reports
 from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames
 
 
@@ -19,6 +19,15 @@ from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames
 @click.option("--per-frame", is_flag=True, help="Judge each frame alone.")
 @click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a boxed spectrogram.")
 @click.option("--annotate", type=options.PATH, metavar="OUT", help="Write the signals as SigMF.")
+@click.option("--azimuth", is_flag=True, help="Add bearings, from the antennas' positions.")
+@click.option("--calibration", type=options.PATH, metavar="CAL", help="Add calibrated bearings.")
+@bearing_options.positions
+@click.option(
+    "--reference",
+    type=options.PATH,
+    metavar="RECORDING",
+    help="A signal at a known bearing, which gives the channels' present phases.",
+)
 @options.overwrite
 @options.threshold
 @options.fft_size
@@ -31,6 +40,10 @@ def detect(
     per_frame: bool,
     plot: Path | None,
     annotate: Path | None,
+    azimuth: bool,
+    calibration: Path | None,
+    positions: list[list[float]] | None,
+    reference: Path | None,
     overwrite: bool,
     threshold: float | None,
     fft_size: int | None,
@@ -49,6 +62,9 @@ def detect(
 
         plots.check_plot_target(plot, overwrite)
     options.accept([recording])
+    finder = None
+    if azimuth or calibration or positions or reference:
+        finder = bearing_options.direction_finder(recording, calibration, positions, reference)
 
     from gnuradio import arraylearn, gr
 
@@ -61,6 +77,7 @@ def detect(
         fft_size=fft_size or 0,
         slices=slices or 0,
         threshold=threshold or 0,
+        calibration=finder or "",
     )
     flowgraph = gr.top_block("detect")
     for channel in range(recording.num_channels):
@@ -76,7 +93,7 @@ def detect(
     if not sorted_table:
         listen(reports.print_json_lines if as_json else print_rows)
     if not as_json:
-        print(reports.TABLE_HEADER)
+        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(finder))
 
     finished = run_to_end(
         flowgraph, lambda: detector.regression.samples_done, recording.num_samples
@@ -93,6 +110,8 @@ def detect(
     if sorted_table and not signals:
         note("no signals found")
     note_dropped_frames(detector.front_end.frames_dropped())
+    if finder and finder.stale:
+        note("bearings marked stale were heard after a retune; renew the phases with a reference")
     if annotate:
         annotations = map(Signal.to_annotation, signals)
         note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from arraylab.frame import MAX_ANTENNAS
-from arraylab.offsets import channel_offsets
+from arraylab.offsets import FEWEST_SAMPLES, channel_offsets, list_offsets
 from arraylab.recording import Capture, ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
@@ -35,13 +35,14 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
         print(json.dumps(summary | {"annotations": len(recording.annotations)}))
         return
     duration = f" ({recording.num_samples / rate:.6g} s)" if rate else ""
+    longest = max(capture.sample_count for capture in captures)
     lines = [
         ("Recording", recording.name),
         ("Format", f"{recording.kind}, {recording.datatype}"),
         ("Description", recording.global_fields.get("core:description")),
         ("Hardware", recording.global_fields.get("core:hw")),
         ("Channels", recording.num_channels),
-        ("Offsets", offsets and _describe_offsets(offsets)),
+        ("Offsets", offsets and _describe_offsets(offsets, longest)),
         ("Sample rate", f"{rate / 1e6:.10g} MS/s" if rate else "unknown; pass --rate HZ"),
         ("Length", f"{plural(recording.num_samples, 'sample')} a channel{duration}"),
         ("Clipped", recording.global_fields.get("arraylearn:clipped_samples")),
@@ -56,14 +57,15 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
             print(f"{label:13}{printable(str(value))}")
 
 
-def _describe_offsets(offsets: list[int | None]) -> str:
-    listed = f"[{', '.join('?' if offset is None else str(offset) for offset in offsets)}]"
+def _describe_offsets(offsets: list[int | None], longest_capture: int) -> str:
+    if longest_capture < FEWEST_SAMPLES:
+        return f"unknown; measuring them takes {FEWEST_SAMPLES:,} samples in one capture"
     remarks = []
     if any(offsets):
         remarks.append("samples early: out of step, which a Channel Aligner can mend")
     if None in offsets:
         remarks.append("? shares no wide signal with the first channel")
-    return f"{listed} ({'; '.join(remarks) or 'in step'})"
+    return f"{list_offsets(offsets)} ({'; '.join(remarks) or 'in step'})"
 
 
 def _describe(capture: Capture) -> str:

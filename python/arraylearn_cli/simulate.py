@@ -1,5 +1,6 @@
 """`arraylearn simulate`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from arraylab.errors import InputError
 from arraylab.files import check_new_file
 from arraylab.frame import MAX_ANTENNAS, FrameShape
 from arraylab.recording import ReadOptions
-from arraylab.simulation.presets import Preset
+from arraylab.simulation.presets import Layout, Preset
 from arraylearn_cli import options
 from arraylearn_cli.console import plural, printable, progress_bar
 
@@ -20,6 +21,11 @@ MAX_SCENE_SAMPLES = 1 << 25
 @click.command(context_settings={"show_default": True})
 @click.option("--out", type=options.PATH, metavar="DIR", required=True, help="Where they go.")
 @click.option("--preset", type=click.Choice([p.value for p in Preset]), default="reference")
+@click.option(
+    "--array",
+    type=click.Choice([layout.value for layout in Layout]),
+    help="One array for every recording and seed, with its positions, and no echoes.",
+)
 @click.option("--antennas", type=click.IntRange(1, MAX_ANTENNAS), default=4)
 @click.option(
     "--recordings", type=options.COUNT, default=4, help="Each has its own array and receiver."
@@ -36,6 +42,7 @@ MAX_SCENE_SAMPLES = 1 << 25
 def simulate(
     out: Path,
     preset: str,
+    array: str | None,
     antennas: int,
     recordings: int,
     frames: int,
@@ -49,6 +56,7 @@ def simulate(
     overwrite: bool,
 ) -> None:
     """Write simulated array recordings, as labelled SigMF."""
+    from arraylab.simulation.layouts import fixed_array
     from arraylab.simulation.recordings import Simulation
 
     shape = FrameShape(fft_size, slices)
@@ -63,6 +71,9 @@ def simulate(
     simulation = Simulation(
         Preset(preset), antennas, frames, hold, shape, rate, frequency, datatype
     )
+    if array:
+        receiver, positions = fixed_array(Layout(array), antennas, frequency, rate)
+        simulation = replace(simulation, receiver=receiver, positions=positions)
     with progress_bar("Simulating", recordings * frames) as advance:
         for index, base in enumerate(bases):
             simulation.write(base, (seed, index), overwrite, advance)

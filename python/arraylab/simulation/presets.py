@@ -9,3 +9,11 @@ class Preset(str, Enum):
     VARIED = "varied"  # every waveform, level and receiver fault
     CELLULAR = "cellular"  # scheduled downlink carriers, and uplink bursts
     NOISE = "noise"  # the varied receivers, with no emitter
+
+
+class Layout(str, Enum):
+    """Arrays that stay the same from one recording to the next, for bearings."""
+
+    LINE = "line"  # ideal, along the y axis, half a wavelength apart
+    CIRCLE = "circle"  # ideal, with neighbours 0.4 wavelengths apart
+    UNCALIBRATED = "uncalibrated"  # irregular, with unknown gains, phases and coupling

@@ -37,6 +37,8 @@ class Receiver:
     clip_rms: float | None = None  # the clipping level over the rms
     step: float = 0.0  # of the quantiser
     spurs: list[tuple[float, Complexes]] = field(default_factory=list)
+    # The centre frequency. If it is given, emitters arrive as plane waves and nothing else.
+    carrier: float | None = None
 
     @property
     def antennas(self) -> int:
@@ -46,6 +48,12 @@ class Receiver:
         """Azimuth is in radians, clockwise from +x."""
         direction = np.array([np.cos(azimuth), -np.sin(azimuth)])
         return phasor(self.positions @ direction) * self.hearing.astype(np.float32)
+
+    def plane_wave(self, azimuth: float, frequency: Floats) -> Complexes:
+        """[antennas, frequencies]"""
+        assert self.carrier
+        direction = np.array([np.cos(azimuth), -np.sin(azimuth)])
+        return phasor(np.outer(self.positions @ direction, 1 + frequency / self.carrier))
 
     def power_gain(self, points: int) -> Floats:
         """[antennas, points]"""

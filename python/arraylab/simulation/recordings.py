@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arraylab.arrays import Complexes
+from arraylab.arrays import Complexes, Floats
 from arraylab.frame import FrameShape
 from arraylab.labels import FULLY_LABELLED
 from arraylab.recording import write_sigmf
@@ -32,6 +32,7 @@ class Simulation:
     datatype: Literal["cf32_le", "ci16_le"] = "cf32_le"
     emitters: tuple[Emitter, ...] | None = None  # in place of random ones
     receiver: Receiver | None = None
+    positions: Floats | None = None  # [antennas, 2], in metres, for the metadata
 
     def write(
         self,
@@ -58,12 +59,15 @@ class Simulation:
                 advance(frames)
                 yield samples * NOISE_AMPLITUDE
 
+        capture: dict[str, Any] = {"core:sample_start": 0, "core:frequency": self.frequency}
+        if self.positions is not None:
+            capture["spatial:element_geometry"] = [{"point": [*xy, 0.0]} for xy in self.positions]
         return write_sigmf(
             base,
             blocks(),
             datatype=self.datatype,
             sample_rate=self.sample_rate,
-            captures=[{"core:sample_start": 0, "core:frequency": self.frequency}],
+            captures=[capture],
             annotations=annotations,
             global_fields={
                 "core:description": f"Simulated: {self.preset.value} scenes, seed {list(seed)}",

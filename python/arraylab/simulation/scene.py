@@ -164,6 +164,8 @@ def _gated(block: Complexes, emitter: Emitter, ramp: float) -> Complexes:
 
 def _channel(rng: Generator, receiver: Receiver, emitter: Emitter, frequency: Floats) -> Complexes:
     """[antennas, frequencies]: the direct path and its echoes."""
+    if receiver.carrier:
+        return receiver.plane_wave(emitter.azimuth, frequency - 0.5)
     azimuths = [emitter.azimuth, *rng.uniform(-np.pi, np.pi, emitter.echoes)]
     paths = np.stack([receiver.steering(azimuth) for azimuth in azimuths], axis=1)
     paths[:, 1:] *= 10 ** (-rng.uniform(2, 18, emitter.echoes) / 20)

@@ -1,0 +1,77 @@
+"""What `detect` and `calibrate` are told about an array."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arraylab.arrays import Floats
+from arraylab.errors import InputError
+from arraylab.recording import Recording, open_recording
+
+if TYPE_CHECKING:
+    from arraylab.bearings.finder import DirectionFinder
+
+
+def _points(text: str) -> list[list[float]]:
+    try:
+        return [list(map(float, point.split(","))) for point in text.strip("; ").split(";")]
+    except ValueError:
+        raise ValueError(f"give metres such as '0,0.1; 0,0; 0,-0.1', not {text!r}") from None
+
+
+positions = click.option(
+    "--positions",
+    type=_points,
+    metavar="'X,Y; X,Y; ...'",
+    help="Of each antenna in use, in metres. [default: the recording's]",
+)
+
+
+def known_positions(recording: Recording, typed: list[list[float]] | None) -> Floats | None:
+    from arraylab.bearings.spatial import read_positions, to_positions
+
+    if typed:
+        return to_positions(typed, recording.num_channels, "--positions")
+    return read_positions(recording)
+
+
+def direction_finder(
+    recording: Recording,
+    calibration: Path | None,
+    typed: list[list[float]] | None,
+    reference: Path | None,
+) -> "DirectionFinder":
+    from arraylab.bearings.calibration import Calibration
+    from arraylab.bearings.finder import DirectionFinder
+    from arraylab.bearings.spatial import read_phase_offsets, require_array
+    from arraylab.offsets import require_in_step
+
+    if calibration and typed:
+        raise click.UsageError("a calibration has its own positions; leave out --positions")
+    array: Calibration | Floats | None
+    if calibration:
+        array = Calibration.load(calibration)
+        array.require(recording.num_channels, recording.options.channels)
+    elif recording.num_channels > 1 and (array := known_positions(recording, typed)) is None:
+        raise InputError(
+            f"{recording.name}: bearings need the antennas' geometry or a calibration; give "
+            "--positions or spatial:element_geometry, or make a --calibration with "
+            "`arraylearn calibrate`"
+        )
+    require_array(recording)
+    require_in_step(recording)
+    assert array is not None
+    finder = DirectionFinder(array, read_phase_offsets(recording))
+    if reference:
+        from arraylab.bearings.labelled import read_reference
+
+        known = open_recording(reference, recording.options)
+        if known.num_channels != recording.num_channels:
+            raise InputError(
+                f"{known.name}: has {known.num_channels} channels, not {recording.num_channels}"
+            )
+        data = read_reference([known])
+        finder.tune(data.tuning)
+        finder.refer(data.heard, data.azimuths)
+    return finder
