@@ -19,7 +19,7 @@ parameters:
   label: Antennas
   dtype: int
   default: 4
-  hide: ${ 'part' if front_end == 'multichannel_stft' else 'all' }
+  hide: ${ 'part' if front_end == 'multichannel_stft' or positions or calibration else 'all' }
 - id: fft_size
   label: FFT Size
   dtype: int
@@ -38,6 +38,16 @@ parameters:
   dtype: bool
   default: 'False'
   hide: ${ 'none' if front_end == 'multichannel_stft' else 'all' }
+- id: positions
+  label: Positions (m)
+  dtype: raw
+  default: '[]'
+  hide: ${ 'all' if front_end == 'multichannel_stft' else 'none' if positions else 'part' }
+- id: calibration
+  label: Calibration
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if front_end == 'multichannel_stft' else 'none' if calibration else 'part' }
 - id: threshold
   label: "Threshold (0: model's)"
   dtype: real
@@ -58,6 +68,7 @@ asserts:
 - ${ 1 <= slices <= 1024 }
 - ${ fft_size * slices <= 2097152 }
 - ${ 0 <= threshold <= 1 }
+- ${ len(positions) in (0, num_antennas) and all(len(point) in (2, 3) for point in positions) }
 
 inputs:
 # A hidden port keeps its number, so only the last ports may be hidden.
@@ -75,6 +86,15 @@ inputs:
   dtype: complex
   vlen: ${ slices * fft_size }
   hide: ${ front_end == 'multichannel_stft' }
+- label: covariance
+  domain: stream
+  dtype: float
+  vlen: ${ num_antennas * num_antennas * fft_size }
+  hide: ${ front_end == 'multichannel_stft' or not (positions or calibration) }
+- domain: message
+  id: reference
+  optional: true
+  hide: ${ front_end == 'multichannel_stft' or not (positions or calibration) }
 - domain: message
   id: centres
   optional: true
@@ -107,6 +127,10 @@ templates:
         num_antennas=${num_antennas},
         centres=${centres},
         stream_widths=${stream_widths},
+    % elif positions() or calibration():
+        num_antennas=${num_antennas},
+        positions=${positions},
+        calibration=${calibration},
     % endif
     )
   callbacks:
@@ -119,6 +143,8 @@ documentation: |-
   A fast model finds the signals itself. The paper's model gives the width at each of Centres, which the message port of that name can replace with a number or a vector; Stream Widths adds its raw output, a width for each bin.
 
   Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db and, if the stream has rx_time tags, its start as time_ns.
+
+  Positions or a Calibration add bearings and the reference port, as on Signal Detector. They need the covariance too, so set the front end's Outputs to All.
 
   detections: every frame judged alone, at once. Use this for a live display.
   signals: each signal once, joined across frames, when it is over.

@@ -22,6 +22,16 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if model else 'part' }
+- id: positions
+  label: Positions (m)
+  dtype: raw
+  default: '[]'
+  hide: ${ 'none' if positions else 'part' }
+- id: calibration
+  label: Calibration
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if calibration else 'part' }
 - id: fft_size
   label: "FFT Size (0: model's)"
   dtype: int
@@ -59,11 +69,17 @@ asserts:
 - ${ 0 <= slices <= 1024 }
 - ${ fft_size * slices <= 2097152 }
 - ${ 0 <= threshold <= 1 }
+- ${ len(positions) in (0, num_antennas) and all(len(point) in (2, 3) for point in positions) }
+- ${ num_antennas >= 2 or not (positions or calibration) }
 
 inputs:
 - domain: stream
   dtype: complex
   multiplicity: ${ num_antennas }
+- domain: message
+  id: reference
+  optional: true
+  hide: ${ not (positions or calibration) }
 
 outputs:
 - domain: message
@@ -86,6 +102,8 @@ templates:
         threshold=${threshold},
         provider=${provider},
         when_busy=${when_busy},
+        positions=${positions},
+        calibration=${calibration},
     )
   callbacks:
   - set_model(${model})
@@ -99,6 +117,10 @@ documentation: |-
 
   detections: every frame judged alone, at once. Use this for a live display.
   signals: each signal once, joined across frames, when it is over.
+
+  Positions or a Calibration add a bearing to each signal: azimuth_deg, clockwise from +x; azimuth_error_deg, half of its 90% interval; azimuth_ambiguous and azimuth_alternatives_deg; and azimuth_flags, which name any reason to distrust it. Positions are (x, y, z) for each antenna, in metres, and need channels whose phases are aligned. A Calibration is a file from `arraylearn calibrate`, and takes their place.
+
+  reference: a dictionary or pair with azimuth_deg renews the channels' phases from the strongest signal, or from the one that holds its frequency key. Send one after the radio restarts. After a retune, bearings are flagged stale until one arrives.
 
   When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 

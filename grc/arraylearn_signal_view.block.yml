@@ -60,7 +60,7 @@ templates:
     ${gui_hint() % ('self.%s.widget' % id)}
 
 documentation: |-
-  A spectrum and a waterfall of one antenna, with the detected bands drawn on both, and a table of the current signals.
+  A spectrum and a waterfall of one antenna, with the detected bands drawn on both, and a table of the current signals. If they have bearings, those are listed too, and drawn on a compass.
 
   Connect any one of the detector's inputs to in, and its detections port to detections. Sample Rate and Frequency hold until tags say otherwise. It never holds the stream back: it skips frames when the screen is slow.
 

@@ -1,5 +1,7 @@
 list(APPEND arraylearn_sources
     activity.cc
+    beam_weights.cc
+    beamformer_impl.cc
     channel_aligner_impl.cc
     channel_masker_impl.cc
     covariance_estimator.cc

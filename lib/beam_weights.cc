@@ -7,10 +7,12 @@ namespace {
 constexpr int most_parts = 8, fewest_part_bins = 3;
 constexpr double least_contrast = 2;  // of the band over its flanks
 constexpr double most_noise = 4;      // in the band, over the quietest bins
+constexpr double least_noise = 0.01;  // Less is a dead antenna.
 constexpr double noise_spread = 1.25; // among the antennas, once they are whitened
 
 // Large in the directions in which every one of them is large.
-matrix harmonic_mean(const std::vector<matrix>& parts, const whitening& noise, double loading)
+matrix
+harmonic_mean(const std::vector<matrix>& parts, const whitening& noise, double loading)
 {
     matrix inverse(parts[0].size);
     for (const auto& part : parts) {
@@ -96,7 +98,10 @@ beam_weights::update(const band_covariance& frame, bin_range band, int slices)
     const eigensystem heard(noise(d_band));
     const int antennas = frame.antennas;
     const double chance = 4 * std::sqrt(2 * antennas / (d_slices * band.size()));
-    const double quiet = std::min(heard.values.back(), most_noise);
+    double quiet = most_noise;
+    for (const double value : heard.values) {
+        quiet = value > least_noise ? std::min(quiet, value) : quiet;
+    }
     matrix inverse(antennas);
     for (int k = 0; k < antennas; k++) {
         if (k == 0 || heard.values[k] > quiet * (noise_spread + chance)) {

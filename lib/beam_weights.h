@@ -22,7 +22,8 @@ public:
     void forget();
 
     //! The output is inner(weights, antennas). None if the frame is silent or not finite.
-    std::optional<column> update(const band_covariance& frame, bin_range band, int slices);
+    std::optional<column>
+    update(const band_covariance& frame, bin_range band, int slices);
 
 private:
     bool remember(const band_covariance& frame, bin_range band, int slices);

@@ -62,12 +62,16 @@ beamformer::sptr beamformer::make(int num_antennas,
                                     std::to_string(memory));
     }
     const auto block = gnuradio::make_block_sptr<beamformer_impl>(
-        frame_shape(num_antennas, fft_size, slices), tuning(sample_rate, frequency), memory);
+        frame_shape(num_antennas, fft_size, slices),
+        tuning(sample_rate, frequency),
+        memory);
     block->set_band(lower_edge, upper_edge);
     return block;
 }
 
-beamformer_impl::beamformer_impl(const frame_shape& shape, const tuning& tuned, int memory)
+beamformer_impl::beamformer_impl(const frame_shape& shape,
+                                 const tuning& tuned,
+                                 int memory)
     : gr::block("beamformer",
                 io_signature::make(shape.antennas, shape.antennas, sizeof(gr_complex)),
                 io_signature::make(1, 1, sizeof(gr_complex))),
@@ -103,7 +107,8 @@ std::vector<gr_complex> beamformer_impl::weights() const
 void beamformer_impl::on_band(const pmt::pmt_t& message)
 {
     const auto edge = [&](const char* name) {
-        return parse_number(pmt::dict_ref(message, pmt::intern(name), pmt::PMT_NIL)).value();
+        return parse_number(pmt::dict_ref(message, pmt::intern(name), pmt::PMT_NIL))
+            .value();
     };
     try {
         set_band(edge("freq_lower_edge"), edge("freq_upper_edge"));
@@ -179,8 +184,9 @@ int beamformer_impl::follow_tags(int offset, int length)
         return false;
     });
     length = cut == d_tags.end() ? length : cut->offset - start;
-    for (const auto& tag : d_tags) {
+    for (auto& tag : d_tags) {
         if (tag.offset < start + length) {
+            tag.offset += nitems_written(0) - nitems_read(0);
             add_item_tag(0, tag);
         }
     }
@@ -191,20 +197,25 @@ std::optional<bin_range> beamformer_impl::band_in_view()
 {
     const std::lock_guard lock(d_mutex);
     const auto position = [&](double hertz) {
-        return ((hertz - d_tuning.frequency()) / d_tuning.rate() + 0.5) * d_shape.fft_size + 0.5;
+        return ((hertz - d_tuning.frequency()) / d_tuning.rate() + 0.5) *
+                   d_shape.fft_size +
+               0.5;
     };
     const double lower = position(d_band.lower), upper = position(d_band.upper);
-    if (!(lower < upper && upper > 0 && lower < d_shape.fft_size) || d_tuning.rate() <= 0) {
+    if (!(lower < upper && upper > 0 && lower < d_shape.fft_size) ||
+        d_tuning.rate() <= 0) {
         if (d_band.lower < d_band.upper && d_fresh) {
-            d_logger->warn("the band is outside the stream, or the sample rate is unknown; "
-                           "passing the first antenna on");
+            d_logger->warn(
+                "the band is outside the stream, or the sample rate is unknown; "
+                "passing the first antenna on");
         }
         return std::nullopt;
     }
     return band_covariance{ nullptr, 0, d_shape.fft_size }.between(lower, upper);
 }
 
-std::vector<gr_complex> beamformer_impl::next_weights(const antenna_pointers& in, int length)
+std::vector<gr_complex> beamformer_impl::next_weights(const antenna_pointers& in,
+                                                      int length)
 {
     const auto bins = band_in_view();
     if (!bins || d_shape.antennas == 1) {
@@ -212,15 +223,17 @@ std::vector<gr_complex> beamformer_impl::next_weights(const antenna_pointers& in
         return first_antenna_only(d_shape.antennas);
     }
     // A detector's edges wander from frame to frame, and still mean the same emitter.
-    const int shared = std::min(bins->end, d_bins.end) - std::max(bins->first, d_bins.first);
+    const int shared =
+        std::min(bins->end, d_bins.end) - std::max(bins->first, d_bins.first);
     if (4 * shared < 3 * std::max(bins->size(), d_bins.size())) {
         d_beam.forget();
     }
     d_bins = *bins;
     d_estimator.estimate(in, length, d_covariance.data());
-    const auto found = d_beam.update({ d_covariance.data(), d_shape.antennas, d_shape.fft_size },
-                                     d_bins,
-                                     slices_in(length, d_shape.fft_size));
+    const auto found =
+        d_beam.update({ d_covariance.data(), d_shape.antennas, d_shape.fft_size },
+                      d_bins,
+                      slices_in(length, d_shape.fft_size));
     auto weights = d_weights;
     for (int antenna = 0; found && antenna < d_shape.antennas; antenna++) {
         weights[antenna] = std::conj((*found)[antenna]);

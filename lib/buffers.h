@@ -34,6 +34,18 @@ inline void reserve_output(gr::block& block, int port, long items)
     block.set_min_output_buffer(port, (items + step - 1) / step * step);
 }
 
+//! How many samples to wait for: a whole frame, or what is left of an input that ended.
+inline int frame_or_remainder(const gr::block& block, int frame_samples)
+{
+    int wanted = frame_samples;
+    for (int port = 0; port < block.detail()->ninputs(); port++) {
+        if (const auto input = state_of_input(block, port); input.ended) {
+            wanted = std::min(wanted, input.unread);
+        }
+    }
+    return std::max(wanted, 1);
+}
+
 inline int room_in_output(const gr::block& block, int port)
 {
     const auto output = block.detail()->output(port);

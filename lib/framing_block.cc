@@ -85,23 +85,11 @@ bool framing_block::stop()
     return true;
 }
 
-// A whole frame, or what is left of the first input to have ended.
-int framing_block::samples_to_wait_for()
-{
-    int wanted = d_shape.samples();
-    for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
-        if (const auto input = state_of_input(*this, antenna); input.ended) {
-            wanted = std::min(wanted, input.unread);
-        }
-    }
-    return std::max(wanted, 1);
-}
-
 void framing_block::forecast(int, gr_vector_int& ninput_items_required)
 {
     std::fill(ninput_items_required.begin(),
               ninput_items_required.end(),
-              samples_to_wait_for());
+              frame_or_remainder(*this, d_shape.samples()));
 }
 
 int framing_block::general_work(int noutput_items,

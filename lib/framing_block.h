@@ -52,7 +52,6 @@ private:
         bool interrupted, finite;
     };
 
-    int samples_to_wait_for();
     int cut_frames(int available, int most);
     void transform_frames(const gr_vector_const_void_star& in,
                           const gr_vector_void_star& out);

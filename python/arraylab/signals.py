@@ -57,6 +57,11 @@ class Signal(NamedTuple):
         width = self.freq_upper_edge - self.freq_lower_edge
         return 10 ** (self.snr_db / 10) * width * self.sample_count
 
+    def shares_band_with(self, other: "Signal") -> bool:
+        lowers = self.freq_lower_edge, other.freq_lower_edge
+        uppers = self.freq_upper_edge, other.freq_upper_edge
+        return min(uppers) - max(lowers) > 0.8 * (max(uppers) - min(lowers))
+
     def holds(self, frequency: float) -> bool:
         return self.freq_lower_edge <= frequency <= self.freq_upper_edge
 
@@ -106,7 +111,7 @@ class _Track:
         self.upper += share * (burst.freq_upper_edge - self.upper)
         self.confidence += share * (burst.confidence - self.confidence)
         self.snr_db += 10 * math.log10(1 + share * (10 ** ((burst.snr_db - self.snr_db) / 10) - 1))
-        if self.signature is not None:
+        if self.signature is not None and burst.signature is not None:
             self.signature = self.signature + burst.signature
 
     def signal(self) -> Signal:

@@ -2,6 +2,7 @@
 
 from .array_embedder import array_embedder
 from .arraylearn_python import (
+    beamformer,
     channel_aligner,
     channel_masker,
     multichannel_stft,
@@ -20,6 +21,7 @@ from .signal_detector import signal_detector
 __all__ = [
     "array_embedder",
     "bandwidth_regression",
+    "beamformer",
     "channel_aligner",
     "channel_masker",
     "detection_sink",

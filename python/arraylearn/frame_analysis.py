@@ -102,12 +102,16 @@ class FastAnalysis:
         )
 
 
-def _burst_signatures(of_bands: list[Complexes], measured: list[tuple[Any, ...]]) -> list[Complexes]:
+def _burst_signatures(
+    of_bands: list[Complexes], measured: list[tuple[Any, ...]]
+) -> list[Complexes]:
     """Bursts that take turns in a band share its signature, which may be another's."""
     indices = [burst[0] for burst in measured]
     if len(set(indices)) == len(indices):
         return [of_bands[index] for index in indices]
-    energies = [snr * (upper - lower) * (end - start) for _, start, end, lower, upper, snr in measured]
+    energies = [
+        snr * (upper - lower) * (end - start) for _, start, end, lower, upper, snr in measured
+    ]
     totals = np.bincount(indices, energies)
     return [
         count_among(of_bands[index], energy / totals[index])

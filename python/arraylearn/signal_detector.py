@@ -9,7 +9,14 @@ from arraylab.model import CPU
 from arraylab.model_card import COVARIANCE
 
 from .arraylearn_python import spatial_covariance
-from .bandwidth_regression import BEARING_INPUTS, DETECTIONS, INPUTS, REFERENCE, SIGNALS, bandwidth_regression
+from .bandwidth_regression import (
+    BEARING_INPUTS,
+    DETECTIONS,
+    INPUTS,
+    REFERENCE,
+    SIGNALS,
+    bandwidth_regression,
+)
 from .hier_block import hier_block
 
 if TYPE_CHECKING:

@@ -110,13 +110,15 @@ def _summary(
 ) -> Iterable[str]:
     errors = np.abs(validation.errors)
     spans = ", ".join(f"{first:g} to {last:g}" for first, last in response.spans())
+    band = " to ".join(f"{edge / 1e6:.6f}" for edge in data.band)
     yield f"Tuned to         {data.tuning / 1e6:.10g} MHz, {len(response.positions)} antennas"
     yield f"Signals          {len(errors)}, at {len(data.bearings)} bearings"
-    yield f"Covers           {spans} degrees, {data.band[0] / 1e6:.6f} to {data.band[1] / 1e6:.6f} MHz"
+    yield f"Covers           {spans} degrees, {band} MHz"
     yield (
         f"Cross-validated  median error {np.median(errors):.2f} degrees, "
         f"RMSE {np.sqrt(np.mean(errors**2)):.2f}, worst {errors.max():.2f}"
     )
-    yield f"90% intervals    held {np.mean(errors <= validation.intervals):.0%}"
+    widened = f", so they are widened by {response.widening:.2f}" * (response.widening > 1)
+    yield f"90% intervals    held {np.mean(errors <= validation.intervals):.0%}{widened}"
     if np.isfinite(response.mirror(np.zeros(1))):
         yield "Ambiguous        the antennas lie on a line, so its front and back count as one"

@@ -24,6 +24,7 @@ MODULES = {  # of each subcommand
     "doctor": "doctor",
     "embed": "embed",
     "evaluate": "evaluate",
+    "extract": "extract",
     "finetune": "train",
     "grc": "grc",
     "info": "info",

@@ -1,5 +1,6 @@
 install(FILES
     api.h
+    beamformer.h
     channel_aligner.h
     channel_masker.h
     front_end.h

@@ -58,7 +58,8 @@ ARRAYLEARN_CPU_CLONES void correlate(const float* __restrict path,
         const float x = float(M_PI) * (turns - int(turns + std::copysign(0.5f, turns)));
         const float xx = x * x; // Series for half of the angle, which is then doubled.
         const float s =
-            x * (1 + xx * (-1.f / 6 + xx * (1.f / 120 + xx * (xx / 362880 - 1.f / 5040))));
+            x *
+            (1 + xx * (-1.f / 6 + xx * (1.f / 120 + xx * (xx / 362880 - 1.f / 5040))));
         const float c =
             1 + xx * (-0.5f + xx * (1.f / 24 + xx * (xx / 41420 - 1.f / 720)));
         const float cosine = c * c - s * s, sine = 2 * s * c;
@@ -154,8 +155,8 @@ private:
 
         const peak* rival = nullptr;
         for (const auto& each : peaks) {
-            const bool apart = std::abs(std::remainder(each.position - position, d_count)) >
-                               std::max(error, 1.0);
+            const bool apart = std::abs(std::remainder(each.position - position,
+                                                       d_count)) > std::max(error, 1.0);
             const double allowance = d_regions[each.node] == covered ? rival_odds : 0;
             const bool close = each.score > best.score - allowance ||
                                (!d_learned && each.misfit < best.misfit + alike_misfits);
@@ -208,10 +209,12 @@ private:
     {
         std::vector<peak> peaks;
         for (int n = 0; n < d_count; n++) {
-            const int before = n ? n - 1 : d_count - 1, after = n + 1 < d_count ? n + 1 : 0;
+            const int before = n ? n - 1 : d_count - 1,
+                      after = n + 1 < d_count ? n + 1 : 0;
             const bool falls = d_misfit[n] < d_misfit[before];
             const bool rises = d_misfit[n] <= d_misfit[after];
-            if (d_regions[n] != mirrored && (falls || d_regions[before] != d_regions[n]) &&
+            if (d_regions[n] != mirrored &&
+                (falls || d_regions[before] != d_regions[n]) &&
                 (rises || d_regions[after] != d_regions[n])) {
                 const bool at_edge = (!falls && d_regions[before] != mirrored) ||
                                      (!rises && d_regions[after] != mirrored);
@@ -341,7 +344,10 @@ private:
     }
 
     int wrapped(int node) const { return (node + d_count) % d_count; }
-    complex gain(int node, int i) const { return d_gains[wrapped(node) * d_antennas + i]; }
+    complex gain(int node, int i) const
+    {
+        return d_gains[wrapped(node) * d_antennas + i];
+    }
     double variance(int node) const { return d_scatter[node] + d_noise; }
 
     const int d_count, d_antennas;

@@ -50,7 +50,8 @@ signature strongest(const matrix& covariance, const whitening& background, doubl
     const double variance =
         spread * values[0] * rest / (looks * std::pow(values[0] - rest, 2));
     double impurity = 0;
-    if (antennas > 2 && values[1] > mean_from(2) * (1.6 + 3 * std::sqrt(antennas / looks))) {
+    if (antennas > 2 &&
+        values[1] > mean_from(2) * (1.6 + 3 * std::sqrt(antennas / looks))) {
         impurity = (values[1] - mean_from(2)) / (values[0] - mean_from(2));
     }
     return { unit(direction),
@@ -87,8 +88,8 @@ public:
             const int width = end - first;
             const int margin = other.level > level / 2 ? width / 20 + 1 : 0;
             own = without(own, { first - margin, end + margin });
-            shadowed |= other.level > loud_neighbour * level && first - width < bins.end &&
-                        end + width > bins.first;
+            shadowed |= other.level > loud_neighbour * level &&
+                        first - width < bins.end && end + width > bins.first;
         }
         const bool covered = count_bins(own) < least_own_share * bins.size();
         own = d_spectrum.without_dc(covered ? bin_ranges{ bins } : own);

@@ -86,6 +86,7 @@ def _to_fields(response: Response) -> dict[str, Any]:
         "band_hz": response.band,
         "positions_m": response.positions.tolist(),
         "delays_s": response.delays.tolist(),
+        "widening": response.widening,
         "reference_scatter": response.reference_scatter,
         "covered": response.covered.astype(int).tolist(),
         "scatter": [float(f"{value:.3g}") for value in response.scatter],
@@ -117,6 +118,7 @@ def _from_fields(fields: dict[str, Any]) -> Response:
         numbers("delays_s", antennas),
         (lower, upper),
         float(numbers("tuning_hz")),
+        float(numbers("widening", low=1)),
         float(numbers("reference_scatter", low=0)),
     )
 

@@ -34,7 +34,9 @@ class DirectionFinder:
     def tune(self, frequency: float) -> None:
         """Any change but the first loses the channels' phases, as most radios do."""
         if frequency <= 0:
-            raise InputError("bearings need the centre frequency; set it, or tag the stream rx_freq")
+            raise InputError(
+                "bearings need the centre frequency; set it, or tag the stream rx_freq"
+            )
         if frequency != self.tuning:
             retuned, self.tuning = self.tuning is not None, frequency
             if isinstance(self.array, Calibration) or self._response is None:
@@ -78,12 +80,13 @@ class DirectionFinder:
         bits += self.out_of_step + 2 * self.stale
         errors = np.maximum(fixes.error, 180 * self.out_of_step)
         columns = (part.tolist() for part in (fixes.azimuth, errors, fixes.alternatives, bits))
+        bearings = [
+            Bearing(azimuth, error, tuple(filter(math.isfinite, others)), _FLAG_SETS[flags])
+            for azimuth, error, others, flags in zip(*columns, strict=True)
+        ]
         return [
-            Signal(
-                *signal[:6],
-                Bearing(azimuth, error, tuple(filter(math.isfinite, others)), _FLAG_SETS[flags]),
-            )
-            for signal, azimuth, error, others, flags in zip(signals, *columns, strict=True)
+            Signal._make((*signal[:6], bearing, None))
+            for signal, bearing in zip(signals, bearings, strict=True)
         ]
 
     def _known_response(self, tuning: float) -> Response:

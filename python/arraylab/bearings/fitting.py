@@ -5,7 +5,7 @@ arbitrary but its outer product is not, so a Gaussian process is fitted to those
 is, and how much of each signature is echoes and noise, are chosen by leaving out each bearing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -18,16 +18,18 @@ from arraylab.bearings.signatures import Signatures
 from arraylab.bearings.surveying import survey
 from arraylab.errors import InputError
 
-FEWEST_BEARINGS, FEWEST_WITHOUT_POSITIONS = 4, 8
+FEWEST_BEARINGS, FEWEST_WITHOUT_POSITIONS, FEWEST_TO_DOUBT_POSITIONS = 4, 8, 12
 SMOOTHNESS_DEG = (8, 12, 18, 27, 40, 60, 90)
 NUGGETS = tuple(10.0 ** np.arange(-7, 2.1, 0.5))  # unexplained over explained variance
 MEAN_VARIANCE = 30
 SCATTER_SMOOTHNESS_DEG = 12
 WORTHWHILE = 0.7  # More parameters must cut the held-out misfit to this share.
-HOPELESS = 0.8  # of the misfit of random signatures
+HOPELESS = 0.75  # of the misfit of random signatures
 NARROWEST_HOLE_DEG, WIDEST_STEP_DEG, WIDEST_MARGIN_DEG = 30, 90, 5
-OUTLYING, MOST_OUTLIERS = 20, 4  # times the median misfit; and how many a pass
+OUTLYING, MOST_OUTLIERS = 20, 8  # times the median misfit; and how many are left out
+DELAY_ROUNDS = 5
 MOST_FOLDS = 18
+LEAST_HELD = 0.85  # of the held-out errors, by the 90% intervals
 
 
 class Labelled(NamedTuple):
@@ -63,21 +65,25 @@ def calibrate(data: Labelled, positions: Floats | None) -> tuple[Response, Valid
             f"{FEWEST_BEARINGS} different ones are needed with the antennas' positions and "
             f"{FEWEST_WITHOUT_POSITIONS} without; to renew only the phases, use --update CAL"
         )
-    fit = _best_fit(data, positions)
-    if fit.misfits.mean() > HOPELESS * (1 - 1 / len(fit.positions)):
+    folds = np.searchsorted(bearings, _whole_degrees(data.azimuths)) % MOST_FOLDS
+    result = Validation(np.zeros(len(folds)), np.zeros(len(folds)))
+    matches = np.zeros(len(folds))
+    for held in (folds == fold for fold in np.unique(folds)):
+        response = _best_fit(data.pick(~held), positions).response(bearings)
+        heard, truth = data.heard.pick(held), data.azimuths[held]
+        fixes, expected = response.locate(heard), response.expected(truth, heard.frequencies)
+        matches[held] = np.abs(np.sum(heard.vectors * expected.conj(), axis=1)) ** 2
+        error, other = wrapped(np.array([fixes.azimuth, response.mirror(fixes.azimuth)]) - truth)
+        result.errors[held] = np.where(np.abs(other) < np.abs(error), other, error)
+        result.intervals[held] = fixes.error
+    if 1 - matches.mean() > HOPELESS * (1 - 1 / data.heard.vectors.shape[1]):
         raise InputError(
             "the signals' phases do not follow their bearings; check the labels, and that the "
             "radio was not restarted or retuned between the recordings"
         )
-    folds = np.searchsorted(bearings, _whole_degrees(data.azimuths)) % MOST_FOLDS
-    result = Validation(np.zeros(len(folds)), np.zeros(len(folds)))
-    for held in (folds == fold for fold in np.unique(folds)):
-        response = _best_fit(data.pick(~held), positions).response(bearings)
-        fixes, truth = response.locate(data.heard.pick(held)), data.azimuths[held]
-        error, other = wrapped(np.array([fixes.azimuth, response.mirror(fixes.azimuth)]) - truth)
-        result.errors[held] = np.where(np.abs(other) < np.abs(error), other, error)
-        result.intervals[held] = fixes.error
-    return fit.response(bearings), result
+    strain = np.abs(result.errors) / result.intervals
+    widening = float(np.quantile(strain, 0.9)) if np.mean(strain <= 1) < LEAST_HELD else 1
+    return replace(_best_fit(data, positions).response(bearings), widening=max(widening, 1)), result
 
 
 @dataclass(frozen=True)
@@ -123,22 +129,25 @@ class _Fit:
 def _best_fit(data: Labelled, positions: Floats | None) -> _Fit:
     no_delays = np.zeros(data.heard.vectors.shape[1])
     best = None if positions is None else _smooth(data, positions, no_delays)
-    if best is None or len(best.nodes) >= FEWEST_WITHOUT_POSITIONS:
+    if best is None or len(best.nodes) >= FEWEST_TO_DOUBT_POSITIONS:
         surveyed = _smooth(data, survey(data.heard, data.azimuths), no_delays)
         best = _better(best, surveyed) if best else surveyed
-    best = delayed = _without_outliers(best)
-    for _ in range(3):
-        delayed = _smooth(best.data, best.positions, delayed.delays + _delays_left(delayed))
-    return _without_outliers(_better(best, delayed))
+    spare = min(len(best.nodes) // FEWEST_WITHOUT_POSITIONS, MOST_OUTLIERS)
+    fewest = len(data.azimuths) - spare
+    best = delayed = _without_outliers(best, fewest)
+    for _ in range(DELAY_ROUNDS):
+        delays = delayed.delays + _delays_left(delayed)
+        delayed = _without_outliers(_smooth(delayed.data, best.positions, delays), fewest)
+    return _better(best, delayed)
 
 
-def _without_outliers(fit: _Fit) -> _Fit:
+def _without_outliers(fit: _Fit, fewest: int) -> _Fit:
     """A wrong label spoils its neighbours' fits too, so they go one at a time."""
-    for _ in range(min(len(fit.nodes) // FEWEST_WITHOUT_POSITIONS, MOST_OUTLIERS)):
-        surprise = fit.misfits / fit.leverage
+    while len(surprise := fit.misfits / fit.leverage) > fewest:
         if surprise.max() < OUTLYING * np.median(surprise):
             break
-        fit = _smooth(fit.data.pick(surprise < surprise.max()), fit.positions, fit.delays)
+        others = np.arange(len(surprise)) != surprise.argmax()
+        fit = _smooth(fit.data.pick(others), fit.positions, fit.delays)
     return fit
 
 

@@ -99,7 +99,11 @@ def _known_bearings(recording: Recording) -> Iterator[tuple[Annotation, float]]:
 def _read(
     recording: Recording, capture: Capture, label: Annotation, azimuth: float
 ) -> Iterator[_Reading]:
-    start, centre, rate = label.sample_start, capture.frequency or 0, recording.require_sample_rate()
+    start, centre, rate = (
+        label.sample_start,
+        capture.frequency or 0,
+        recording.require_sample_rate(),
+    )
     left = capture.sample_start + capture.sample_count - start
     samples = recording.read(start, count := min(label.sample_count, left, MOST_SAMPLES))
     name = f"{recording.name}: the signal at sample {start}"

@@ -41,6 +41,7 @@ class Response:
     delays: Floats  # [antennas], in seconds; their phase is zero in the middle of `band`
     band: tuple[float, float]  # the frequencies that it covers
     tuning: float  # the centre frequency at which its phases hold; 0 if at none
+    widening: float = 1  # of its intervals, if cross-validation found them too narrow
     reference_scatter: float = 0  # what the last renewal of its phases added
     learned: bool = True
 
@@ -50,7 +51,9 @@ class Response:
         gains = np.full((count, antennas), antennas**-0.5, complex)
         everywhere, still = np.ones(count, bool), np.zeros(antennas)
         band = (tuning, tuning)
-        return cls(positions, gains, np.zeros(count), everywhere, still, band, tuning, learned=False)
+        return cls(
+            positions, gains, np.zeros(count), everywhere, still, band, tuning, learned=False
+        )
 
     @property
     def azimuths(self) -> Floats:
@@ -77,7 +80,9 @@ class Response:
         # Where a calibration covers both sides of a line, the rival may be the mirror image.
         angles[2:, np.abs(wrapped(rival - angles[1])) < error] = np.nan
         poor = misfit > np.maximum(POOR_OVER_USUAL * usual, LEAST_POOR_MISFIT)
-        return Fixes(angles[0], error, angles[1:].T, uncovered > 0, poor)
+        return Fixes(
+            angles[0], np.minimum(self.widening * error, 180), angles[1:].T, uncovered > 0, poor
+        )
 
     def mirror(self, azimuths: Floats) -> Floats:
         """The bearings that give a line of antennas the same phases. NaN for other arrays."""

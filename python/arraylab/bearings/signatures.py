@@ -38,7 +38,8 @@ class Signatures(NamedTuple):
         return (self.noise < MOST_CLEAR_NOISE) & (self.impurity < MIXED_IMPURITY)
 
     def pick(self, which: NDArray[np.bool_]) -> "Signatures":
-        return self._make(part[which] for part in self)
+        vectors, *rest = self
+        return Signatures(vectors[which], *(part[which] for part in rest))
 
     def turned(self, radians: Floats) -> "Signatures":
         return self._replace(vectors=self.vectors * np.exp(1j * radians))

@@ -1,4 +1,5 @@
 list(APPEND arraylearn_python_files
+    beamformer_python.cc
     channel_aligner_python.cc
     channel_masker_python.cc
     front_ends_python.cc

@@ -10,11 +10,13 @@ import pyqtgraph
 from arraylab.arrays import Floats
 from arraylab.signals import Signal
 
+from .compass import Compass
 from .history import History, Picture
 
 REFRESH_MS = 100
 MARK = (255, 90, 160)  # found nowhere in the waterfall's colours
 COLUMNS = ("Centre (MHz)", "Width (kHz)", "SNR (dB)", "Confidence")
+AZIMUTH_COLUMN = "Azimuth (\N{DEGREE SIGN})"
 BELOW_FLOOR_DB, LEAST_RANGE_DB, LEVEL_STEP_DB = 6, 30, 5
 
 
@@ -58,7 +60,12 @@ class SignalWidget(QtWidgets.QSplitter):
 
         plots.setMinimumSize(640, 480)
         self.addWidget(plots)
-        self.addWidget(self.table)
+        self.compass = Compass(MARK)
+        self.compass.hide()
+        side = QtWidgets.QSplitter(QtCore.Qt.Vertical)
+        side.addWidget(self.table)
+        side.addWidget(self.compass)
+        self.addWidget(side)
         self.setStretchFactor(0, 1)
         self.setSizes([1 << 14, 1])
         self.setSizePolicy(QtWidgets.QSizePolicy.Expanding, QtWidgets.QSizePolicy.Expanding)
@@ -104,7 +111,19 @@ class SignalWidget(QtWidgets.QSplitter):
             self._levels = low, high
         return self._levels
 
+    def _show_bearings(self) -> None:
+        self.table.setColumnCount(len(COLUMNS) + 1)
+        self.table.setHorizontalHeaderLabels([*COLUMNS, AZIMUTH_COLUMN])
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(QtWidgets.QHeaderView.ResizeToContents)
+        header.setStretchLastSection(True)
+        self.table.setMinimumWidth((len(COLUMNS) + 1) * header.sectionSizeHint(0))
+        self.compass.show()
+
     def _list(self, signals: list[Signal]) -> None:
+        if self.table.columnCount() == len(COLUMNS) and any(signal.bearing for signal in signals):
+            self._show_bearings()
+        self.compass.point(signals)
         self.table.setRowCount(len(signals))
         for row, signal in enumerate(signals):
             lower, upper = signal.freq_lower_edge, signal.freq_upper_edge
@@ -113,6 +132,11 @@ class SignalWidget(QtWidgets.QSplitter):
                 f"{(upper - lower) / 1e3:.1f}",
                 f"{signal.snr_db:.1f}",
                 f"{signal.confidence:.2f}",
+                *(
+                    [f"{signal.bearing} {signal.bearing.remarks}".rstrip()]
+                    if signal.bearing
+                    else []
+                ),
             )
             for column, text in enumerate(cells):
                 item = QtWidgets.QTableWidgetItem(text)
