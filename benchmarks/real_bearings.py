@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from gnuradio import arraylearn, gr
+from gnuradio import arraylearn
 from numpy.typing import NDArray
 
 from arraylab.arrays import Floats
@@ -23,7 +23,7 @@ from arraylab.bearings.spatial import read_positions
 from arraylab.frontend import fast_frame, standardised_stft
 from arraylab.model import Model
 from arraylab.recording import ReadOptions, Recording, find_recordings
-from arraylab.signals import Bearing, Signal
+from arraylab.signals import Bearing
 from bearings import arraylearn as command
 
 SEARCHED = np.arange(-40, 40.1, 0.25)
@@ -53,13 +53,7 @@ class Captures(NamedTuple):
 
 def bearing_of(recording: Recording, calibration: Path) -> Bearing:
     """The strongest signal's."""
-    top, source = gr.top_block(), arraylearn.recording_source(recording)
-    detector = arraylearn.signal_detector(recording.num_channels, calibration=calibration)
-    for channel in range(recording.num_channels):
-        top.connect((source, channel), (detector, channel))
-    signals: list[Signal] = []
-    detector.regression.listen("signals", signals.extend)
-    top.run()
+    signals = arraylearn.find_signals(recording, calibration=calibration)
     bearing = max(signals, key=lambda signal: signal.energy).bearing
     assert bearing
     return bearing

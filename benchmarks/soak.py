@@ -10,24 +10,35 @@ from pathlib import Path
 
 import numpy as np
 import pmt
-from gnuradio import arraylearn, blocks, gr
+from gnuradio import arraylearn, blocks, filter, gr
 from gnuradio.arraylearn.message_sink import message_sink
 from gnuradio.arraylearn.messages import read_signal
 
 from arraylab.frame import FrameShape
 from arraylab.signals import Signal
 
-CHANNELS = 4
+CHANNELS, CENTRE = 4, 915e6
 
 
 def resident_megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
+def add_beam(top: gr.top_block, source: gr.hier_block2, rate: float) -> None:
+    """On a twenty-fifth of the band."""
+    beam = arraylearn.beamformer(CHANNELS, CENTRE + 0.08 * rate, CENTRE + 0.12 * rate)
+    for port in range(CHANNELS):
+        top.connect((source, port), (beam, port))
+    taps = filter.firdes.low_pass(1, 1, 0.032, 0.012)
+    tuner = filter.freq_xlating_fir_filter_ccf(12, taps, 0.1, 1)
+    top.connect(beam, tuner, blocks.null_sink(gr.sizeof_gr_complex))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--rate", type=float, default=5e6)
+    parser.add_argument("--beam", action="store_true", help="add bearings, and one tuned beam")
     arguments = parser.parse_args()
     frame = FrameShape().samples
 
@@ -37,8 +48,11 @@ def main() -> None:
     def receive(signal: Signal) -> None:
         arrivals[signal.sample_start // frame] = time.time()
 
-    top, source = gr.top_block(), arraylearn.simulated_source(CHANNELS, arguments.rate)
-    detector = arraylearn.signal_detector(CHANNELS)
+    top, source = gr.top_block(), arraylearn.simulated_source(CHANNELS, arguments.rate, CENTRE)
+    positions = [(0.1, 0), (0, 0.1), (-0.1, 0), (0, -0.1)] * arguments.beam
+    detector = arraylearn.signal_detector(CHANNELS, positions=positions)
+    if arguments.beam:
+        add_beam(top, source, arguments.rate)
     for port in range(CHANNELS):
         top.connect((source, port), (detector, port))
     top.msg_connect(detector, "detections", message_sink("in", read_signal, receive), "in")

@@ -118,6 +118,7 @@ def test_channels_out_of_step_are_flagged_in_a_flowgraph_and_refused_by_the_comm
     assert ("out_of_step" in row["azimuth_flags"], row["azimuth_error_deg"]) == (True, 180)
     path = write(tmp_path / "r", samples, circle().positions)
     assert "out of step, early by [0, 0, 7, 0]" in refusal("detect", path, "--azimuth")
+    assert "out_of_step" not in detect(path, "--azimuth", "--in-step")[0]["azimuth_flags"]
 
 
 def test_the_sinks_keep_the_bearing(tmp_path):

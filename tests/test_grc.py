@@ -20,6 +20,7 @@ from arraylab.frame import FrameShape
 from arraylab.model_card import BANDWIDTH, COVARIANCE, EMBED, INPAINT, STFT, ModelCard
 from arraylab.simulation.airwaves import Airwaves
 from arraylearn_cli.demo import NBIOT
+from command import run as run_command
 from command import write_recording
 from flowgraphs import flat_signal, noise
 from radios import python_command, run_python, wait_until
@@ -141,6 +142,21 @@ def test_live_detection_draws_and_lists_the_signals_after_a_retune(compiled):
         )
         for edges in (bands, outlines):
             assert np.abs(np.array(edges) - (centre - width / 2)).min() < width / 4
+
+
+def test_the_bearings_example_points_at_the_signals_and_forms_a_beam(compiled, tmp_path):
+    scene = "--array circle --rate 5e6 --frames 4 --hold 4 --seed 4 --recordings 1"
+    run_command("simulate", "--out", tmp_path, *scene.split())
+    path, widget = tmp_path / "scene-0000.sigmf-meta", "top.view.widget"
+    until = [f"{widget}.table.rowCount() >= 4", "top.beam.weights()[1]"]
+    report = f"[{widget}.table.item(0, 4).text(), {widget}.compass.rays.getData()[0][:2].tolist()]"
+    cell, ray = run_off_screen(
+        compiled / "bearings_and_beam.py", until, report, recording=str(path)
+    )
+    labels = json.loads(path.read_text())["annotations"]
+    truth = min(labels, key=lambda label: label["core:freq_lower_edge"])["spatial:signal_azimuth"]
+    assert float(cell.split()[0]) == pytest.approx(truth, abs=1)
+    assert np.sign(ray[1]) == np.sign(truth)
 
 
 def test_an_example_switches_to_a_sidekiq(compiled):
@@ -306,6 +322,7 @@ def complaints(editor, name, **parameters):
         ("sigmf_sink", {"positions": [[0, 0]] * 4}),
         ("sigmf_sink", {"path": ""}),
         ("detection_sink", {"path": ""}),
+        ("beamformer", {"lower_edge": 1}),
     ],
 )
 def test_the_editor_takes_the_defaults_and_refuses_wrong_parameters(editor, name, wrong):
@@ -315,7 +332,14 @@ def test_the_editor_takes_the_defaults_and_refuses_wrong_parameters(editor, name
 
 @pytest.mark.parametrize(
     "name",
-    ["sidekiq_source", "simulated_source", "channel_aligner", "sigmf_sink", "detection_sink"],
+    [
+        "sidekiq_source",
+        "simulated_source",
+        "channel_aligner",
+        "sigmf_sink",
+        "detection_sink",
+        "beamformer",
+    ],
 )
 def test_the_editor_s_code_for_a_block_runs(editor, name, tmp_path):
     block = place(editor, name)

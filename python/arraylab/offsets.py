@@ -14,6 +14,7 @@ FEWEST_SAMPLES = 32 * BANDS
 LEAST_PEAK_OVER_NOISE = 6
 LEAST_COHERENCE = 0.4
 FEWEST_SLOPES = 4
+MOST_DISAGREEMENT = 0.5  # among parts of the spectrum, as a share of the offset
 SKEW = 0.9  # samples; filters and cables delay channels that are in step by up to this
 
 
@@ -45,7 +46,9 @@ def require_in_step(recording: Recording) -> None:
     if offsets != [0] * len(offsets) and recording.num_samples > GLANCE_SAMPLES:
         offsets = channel_offsets(recording)
     if any(offsets):
-        raise InputError(f"{recording.name}: {describe_offsets(offsets)}")
+        raise InputError(
+            f"{recording.name}: {describe_offsets(offsets)}; if echoes are the cause, pass --in-step"
+        )
 
 
 def describe_offsets(offsets: list[int | None]) -> str:
@@ -89,4 +92,9 @@ def _offset(cross_spectrum: Complexes, band_count: int, reach: int) -> int | Non
     doubt = 3 * (high - low) / np.sqrt(len(delays))  # about three standard errors
     if abs(middle) <= SKEW + doubt:
         return 0
+    # Echoes tilt the phase too, but differently from one part of the spectrum to the next.
+    parts = [np.median(part) for part in np.array_split(delays, FEWEST_SLOPES)]
+    jitter = 3 * np.median(np.abs(np.diff(delays))) / np.sqrt(len(delays))
+    if np.ptp(parts) > MOST_DISAGREEMENT * abs(middle) + jitter:
+        return None
     return int(peak) if abs(peak - middle) <= doubt else round(middle)

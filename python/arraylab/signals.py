@@ -29,7 +29,7 @@ class Bearing(NamedTuple):
         }
 
     def __str__(self) -> str:
-        return f"{self.azimuth_deg:.1f} \N{PLUS-MINUS SIGN} {self.error_deg:.1f}"
+        return f"{self.azimuth_deg:.1f} \N{PLUS-MINUS SIGN} {max(self.error_deg, 0.1):.1f}"
 
     @property
     def remarks(self) -> str:

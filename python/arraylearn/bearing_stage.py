@@ -64,7 +64,7 @@ class BearingStage:
                 self._reference = None
 
     def _check_step(self, covariance: Floats) -> None:
-        offsets = covariance_offsets(covariance)
+        offsets = [] if self.finder.vouched_in_step else covariance_offsets(covariance)
         if any(offsets) and not self.finder.out_of_step:
             self._warn(describe_offsets(offsets))
         if any(offsets) or None not in offsets:

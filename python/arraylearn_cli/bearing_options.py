@@ -26,6 +26,9 @@ positions = click.option(
     metavar="'X,Y; X,Y; ...'",
     help="Of each antenna in use, in metres. [default: the recording's]",
 )
+in_step = click.option(
+    "--in-step", is_flag=True, help="Skip the check that the channels are, which echoes can fail."
+)
 
 
 def known_positions(recording: Recording, typed: list[list[float]] | None) -> Floats | None:
@@ -41,6 +44,7 @@ def direction_finder(
     calibration: Path | None,
     typed: list[list[float]] | None,
     reference: Path | None,
+    in_step: bool,
 ) -> "DirectionFinder":
     from arraylab.bearings.calibration import Calibration
     from arraylab.bearings.finder import DirectionFinder
@@ -60,9 +64,10 @@ def direction_finder(
             "`arraylearn calibrate`"
         )
     require_array(recording)
-    require_in_step(recording)
+    if not in_step:
+        require_in_step(recording)
     assert array is not None
-    finder = DirectionFinder(array, read_phase_offsets(recording))
+    finder = DirectionFinder(array, read_phase_offsets(recording), in_step)
     if reference:
         from arraylab.bearings.labelled import read_reference
 
@@ -71,6 +76,8 @@ def direction_finder(
             raise InputError(
                 f"{known.name}: has {known.num_channels} channels, not {recording.num_channels}"
             )
+        if not in_step:
+            require_in_step(known)
         data = read_reference([known])
         finder.tune(data.tuning)
         finder.refer(data.heard, data.azimuths)

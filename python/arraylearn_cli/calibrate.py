@@ -13,6 +13,7 @@ from arraylab.bearings.labelled import read_labelled, read_reference
 from arraylab.bearings.response import Response
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
+from arraylab.offsets import require_in_step
 from arraylab.recording import ReadOptions, Recording, find_recordings
 from arraylearn_cli import bearing_options, options
 from arraylearn_cli.console import note, plural, printable, tracked
@@ -30,6 +31,7 @@ SAME_PLACE = 1e-3  # metres
     help="Keep this calibration, and renew only its phases. One signal is enough.",
 )
 @bearing_options.positions
+@bearing_options.in_step
 @click.option("--plot", type=options.PATH, metavar="PNG", help="[default: CAL's name plus .png]")
 @options.overwrite
 @options.reading
@@ -38,6 +40,7 @@ def calibrate(
     out: Path,
     update: Path | None,
     positions: list[list[float]] | None,
+    in_step: bool,
     plot: Path | None,
     overwrite: bool,
     reading: ReadOptions,
@@ -59,6 +62,8 @@ def calibrate(
                 f"{recording.name}: has {plural(recording.num_channels, 'antenna')}, "
                 f"but {first.name} has {first.num_channels}"
             )
+        if not in_step:
+            require_in_step(recording)
     if update:
         _renewed(Calibration.load(update), recordings).save(out, overwrite)
         print(f"Wrote {printable(str(out))}")

@@ -22,6 +22,7 @@ from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames
 @click.option("--azimuth", is_flag=True, help="Add bearings, from the antennas' positions.")
 @click.option("--calibration", type=options.PATH, metavar="CAL", help="Add calibrated bearings.")
 @bearing_options.positions
+@bearing_options.in_step
 @click.option(
     "--reference",
     type=options.PATH,
@@ -43,6 +44,7 @@ def detect(
     azimuth: bool,
     calibration: Path | None,
     positions: list[list[float]] | None,
+    in_step: bool,
     reference: Path | None,
     overwrite: bool,
     threshold: float | None,
@@ -64,7 +66,9 @@ def detect(
     options.accept([recording])
     finder = None
     if azimuth or calibration or positions or reference:
-        finder = bearing_options.direction_finder(recording, calibration, positions, reference)
+        finder = bearing_options.direction_finder(
+            recording, calibration, positions, reference, in_step
+        )
 
     from gnuradio import arraylearn, gr
 

@@ -64,7 +64,7 @@ def _describe_offsets(offsets: list[int | None], longest_capture: int) -> str:
     if any(offsets):
         remarks.append("samples early: out of step, which a Channel Aligner can mend")
     if None in offsets:
-        remarks.append("? shares no wide signal with the first channel")
+        remarks.append("? shares no wide, echo-free signal with the first channel")
     return f"{list_offsets(offsets)} ({'; '.join(remarks) or 'in step'})"
 
 

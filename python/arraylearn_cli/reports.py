@@ -39,7 +39,8 @@ def print_json_lines(signals: Sequence[Signal]) -> None:
 
 
 def _bearing_cells(bearing: Bearing) -> str:
-    return f" {bearing.azimuth_deg:7.1f} +-{bearing.error_deg:5.1f}  {bearing.remarks}".rstrip()
+    error = max(bearing.error_deg, 0.1)
+    return f" {bearing.azimuth_deg:7.1f} +-{error:5.1f}  {bearing.remarks}".rstrip()
 
 
 def _bearing_json(bearing: Bearing) -> str:

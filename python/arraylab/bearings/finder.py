@@ -22,11 +22,14 @@ _FLAG_SETS = [
 class DirectionFinder:
     """`array` is a calibration, or the positions of antennas whose phases are aligned.
 
-    `phases` are known leads of the channels, in radians, which are taken out.
+    `phases` are known leads of the channels, in radians, which are taken out. `in_step` vouches
+    that the channels are, so that nobody need check.
     """
 
-    def __init__(self, array: Calibration | Floats, phases: Floats | None = None) -> None:
-        self.array, self._phases = array, phases
+    def __init__(
+        self, array: Calibration | Floats, phases: Floats | None = None, in_step: bool = False
+    ) -> None:
+        self.array, self._phases, self.vouched_in_step = array, phases, in_step
         self._response: Response | None = None
         self.tuning: float | None = None
         self.stale = self.out_of_step = False

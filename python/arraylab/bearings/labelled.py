@@ -18,7 +18,6 @@ from arraylab.bearings.signatures import Signatures, turned_row
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.frontend import covariance, fast_frame, spectra
-from arraylab.offsets import require_in_step
 from arraylab.recording import Annotation, Capture, Recording, limits
 from arraylab.signals import AZIMUTH_ERROR
 
@@ -42,7 +41,6 @@ def read_labelled(recordings: Iterable[Recording]) -> tuple[list[Labelled], int]
     count = 0
     for recording in recordings:
         spatial.require_array(recording)
-        require_in_step(recording)
         starts = [capture.sample_start for capture in recording.captures]
         labels = list(_known_bearings(recording))
         count += len(labels)

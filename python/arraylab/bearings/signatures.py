@@ -11,6 +11,7 @@ from arraylab.arrays import Complexes, Floats
 
 WEIGHT, FREQUENCY, IMPURITY, FRAMES, OUTER = range(5)  # of a row from measure_signatures
 MIXED_IMPURITY = 0.25
+PULL = 0.15  # A second emitter adds about this times its squared share to the variance.
 MOST_CLEAR_NOISE = 0.01
 
 
@@ -29,8 +30,9 @@ class Signatures(NamedTuple):
         values, vectors = np.linalg.eigh(means[:, OUTER:].reshape(-1, antennas, antennas))
         # Frames that disagree by more than noise explains show movement, or a second emitter.
         drift = np.maximum(1 - values[:, -1] - 2 * (antennas - 1) * means[:, FRAMES].real, 0)
-        impurity = means[:, IMPURITY].real + drift
-        return cls(vectors[:, :, -1], noise + drift, means[:, FREQUENCY].real, impurity)
+        impurity = np.minimum(means[:, IMPURITY].real, 1)
+        noise += drift + PULL * impurity**2
+        return cls(vectors[:, :, -1], noise, means[:, FREQUENCY].real, impurity + drift)
 
     @property
     def clear(self) -> NDArray[np.bool_]:

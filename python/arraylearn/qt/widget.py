@@ -117,7 +117,7 @@ class SignalWidget(QtWidgets.QSplitter):
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QtWidgets.QHeaderView.ResizeToContents)
         header.setStretchLastSection(True)
-        self.table.setMinimumWidth((len(COLUMNS) + 1) * header.sectionSizeHint(0))
+        self.table.setMinimumWidth(sum(map(header.sectionSizeHint, range(header.count()))) + 30)
         self.compass.show()
 
     def _list(self, signals: list[Signal]) -> None:

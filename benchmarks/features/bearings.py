@@ -1,0 +1,33 @@
+"""Detection with bearings, beside the command's detection alone."""
+
+import math
+
+from features import detect
+from workload import RATE, SLICES, Workload
+
+AXES = ("fft_size", "length", "band")
+CENTRE = 915e6
+
+
+def _positions(work: Workload) -> list[tuple[float, float]]:
+    turns = (2 * math.pi * antenna / work.antennas for antenna in range(work.antennas))
+    return [(0.1 * math.cos(turn), 0.1 * math.sin(turn)) for turn in turns]
+
+
+def stock_command(work: Workload) -> list[str]:
+    return [*detect.command(work), f"--frequency={CENTRE}"]
+
+
+def command(work: Workload) -> list[str]:
+    return [*stock_command(work), "--positions", ";".join(f"{x},{y}" for x, y in _positions(work))]
+
+
+def block(work: Workload) -> None:
+    from gnuradio import arraylearn, blocks, gr
+
+    top, store = gr.top_block(), blocks.message_debug()
+    detector = arraylearn.signal_detector(
+        work.antennas, RATE, CENTRE, "", work.fft_size, SLICES, positions=_positions(work)
+    )
+    top.msg_connect(detector, "signals", store, "store")
+    work.feed(top, detector)
