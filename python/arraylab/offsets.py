@@ -47,7 +47,7 @@ def require_in_step(recording: Recording) -> None:
         offsets = channel_offsets(recording)
     if any(offsets):
         raise InputError(
-            f"{recording.name}: {describe_offsets(offsets)}; if echoes are the cause, pass --in-step"
+            f"{recording.name}: {describe_offsets(offsets)}; if echoes cause it, pass --in-step"
         )
 
 
