@@ -139,9 +139,11 @@ class tagging_radio(gr.sync_block):
         self.tag_now = True
         return True
 
-    def tune(self, channel, frequency):
+    def tune(self, channel, frequency, tag=True):
         self.frequencies[channel] = round(frequency, -6)
-        self.tag_now, self.unsettled = True, SETTLING_PACKETS
+        self.unsettled = SETTLING_PACKETS
+        if tag:
+            self.tag_now = True
 
     def work(self, input_items, output_items):
         length = min(len(output_items[0]), PACKET)
@@ -181,16 +183,25 @@ class usrp_source(tagging_radio):
     def set_gain(self, gain, chan=0):
         self.gains[chan] = gain
 
+    def get_gain_range(self, chan=0):
+        return SimpleNamespace(start=lambda: 0, stop=lambda: 30)
+
 
 class soapy_source(tagging_radio):
     def __init__(self, device, type, nchan, dev_args, stream_args, tune_args, other_settings):
         super().__init__(nchan)
 
     def set_sample_rate(self, channel, sample_rate):
-        self.rate = sample_rate
+        self.rate, self.tag_now = sample_rate, True
 
     def set_frequency(self, channel, freq):
-        self.tune(channel, freq)
+        self.tune(channel, freq, tag=int(gr.minor_version()) > 5)
+
+    def set_gain_mode(self, channel, enable):
+        assert not enable
+
+    def get_gain_range(self, channel):
+        return SimpleNamespace(minimum=lambda: 0, maximum=lambda: 30)
 
     def set_gain(self, channel, gain):
         self.gains[channel] = gain

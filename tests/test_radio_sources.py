@@ -4,6 +4,7 @@ import gc
 import sys
 import time
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pmt
@@ -221,3 +222,23 @@ def test_headless_use_imports_no_qt_scipy_or_torch():
     loaded = {name.partition(".")[0] for name in result.stdout.split()}
     assert "gnuradio" in loaded
     assert not loaded & {"PyQt5", "pyqtgraph", "scipy", "torch"}
+
+
+@pytest.mark.parametrize("radio", ["uhd", "soapy"])
+def test_a_stock_radio_s_tags_stay_true_while_it_runs(radio, monkeypatch):
+    drivers = SimpleNamespace(
+        usrp_source=stand_ins.usrp_source,
+        stream_args=SimpleNamespace,
+        source=stand_ins.soapy_source,
+    )
+    monkeypatch.setitem(sys.modules, f"gnuradio.{radio}", drivers)
+    source = arraylearn.radio_source(radio, "driver=x", 2, RATE, 915e6)
+    output = Output(source, 2)
+    with running(output.top):
+        output.wait_for_more()
+        with pytest.raises(InputError, match="gain must be 0 to 30 dB"):
+            source.set_gain(31)
+        source.set_frequency(2440e6)
+        output.wait_for_more(100_000)
+    last = output.tags()[max(output.tags())]
+    assert (last["rx_freq"], last["rx_gain"]) == (2440e6, 15)

@@ -15,6 +15,8 @@ from arraylab.model_card import STFT, ModelCard
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, at import.
 import onnxruntime
 
+onnxruntime.disable_telemetry_events()  # in case the user's program imported it first
+
 CPU = "CPUExecutionProvider"
 MAX_MODEL_BYTES = 1 << 30
 LOG_FATAL_ONLY = 4
@@ -42,6 +44,10 @@ class Model:
         self._input = inputs[0]
 
     def _open(self, contents: bytes, threads: int) -> onnxruntime.InferenceSession:
+        # A tensor's `location` names a file, and ONNX Runtime would read any that the user can.
+        # The key follows its length, 8, which protobuf also accepts with zeros on the end.
+        if b"\x08location" in contents or b"\x00location" in contents:
+            raise InputError(f"{self.name}: keeps weights in another file; export it as one file")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = LOG_FATAL_ONLY  # Errors arrive as exceptions as well.

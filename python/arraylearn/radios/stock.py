@@ -3,9 +3,13 @@
 from importlib import import_module
 from types import ModuleType
 
+from gnuradio import gr
+
 from arraylab.errors import InputError
 
 from .radio import Settings
+
+SOAPY_TAGS_RETUNES = int(gr.minor_version()) >= 6
 
 
 class Uhd:
@@ -17,10 +21,13 @@ class Uhd:
         self.block = uhd.usrp_source(device, stream)
         if self.block.get_num_mboards() > 1:  # Their timestamps must count from one edge.
             self.block.set_time_unknown_pps(uhd.time_spec(0))
+        self.check(settings)
         self.apply(None, settings)
 
     def check(self, settings: Settings) -> None:
-        """UHD moves a value into range, and tags the rate and frequency that it used."""
+        """UHD moves a value into range. It tags the rate and frequency that it used."""
+        gains = self.block.get_gain_range(0)
+        _check_gain(settings.gain, gains.start(), gains.stop())
 
     def apply(self, old: Settings | None, new: Settings) -> None:
         changed = _changed(old, new)
@@ -43,10 +50,15 @@ class Soapy:
         self._channels = range(num_channels)
         blank = [""] * num_channels
         self.block = _driver("soapy").source(device, "fc32", num_channels, "", "", blank, blank)
+        for channel in self._channels:  # It would move each one's level and phase on its own.
+            self.block.set_gain_mode(channel, False)
+        self.check(settings)
         self.apply(None, settings)
 
     def check(self, settings: Settings) -> None:
-        """Only the device knows its ranges."""
+        """gr-soapy only logs a gain that is out of range."""
+        gains = self.block.get_gain_range(0)
+        _check_gain(settings.gain, gains.minimum(), gains.maximum())
 
     def apply(self, old: Settings | None, new: Settings) -> None:
         changed = _changed(old, new)
@@ -59,6 +71,13 @@ class Soapy:
                 self.block.set_frequency(channel, new.frequency)
             if "gain" in changed:
                 self.block.set_gain(channel, new.gain)
+        if "frequency" in changed and not SOAPY_TAGS_RETUNES:
+            self.block.set_sample_rate(0, new.sample_rate)  # This makes it tag the frequency.
+
+
+def _check_gain(gain: float, least: float, most: float) -> None:
+    if least < most and not least <= gain <= most:  # A radio with no gain control has no range.
+        raise InputError(f"this radio's gain must be {least:g} to {most:g} dB, not {gain:g}")
 
 
 def _driver(name: str) -> ModuleType:
