@@ -57,6 +57,7 @@ else()
 endif()
 set(ARRAYLEARN_EXAMPLES_DIR ${ARRAYLEARN_DATA_DIR}/gnuradio/examples/arraylearn)
 
+add_subdirectory(lib/codec)
 add_subdirectory(python)
 if(ENABLE_BLOCKS)
     add_subdirectory(lib)

@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 120
 PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
-	ninja-build pkg-config libfftw3-dev libspdlog-dev
+	ninja-build pkg-config libfftw3-dev libspdlog-dev libzstd-dev
 SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include lib python grc \
 	examples/*.grc apps/*.grc -type f -not -path '*/__pycache__/*')
 CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))

@@ -19,6 +19,8 @@ from arraylearn_cli.console import INTERRUPTED, note
 
 MODULES = {  # of each subcommand
     "calibrate": "calibrate",
+    "compress": "compress",
+    "decompress": "compress",
     "demo": "demo",
     "detect": "detect",
     "doctor": "doctor",

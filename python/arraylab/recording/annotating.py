@@ -25,8 +25,8 @@ from arraylab.recording.metadata import (
 )
 from arraylab.recording.reader import Recording
 from arraylab.recording.sigmf_format import stream_paths
-from arraylab.recording.source import Stream
-from arraylab.recording.storage import SampleFile, whole_file
+from arraylab.recording.source import SampleStore, Stream
+from arraylab.recording.storage import whole_file
 from arraylab.recording.timeline import format_datetime, join_segments
 
 _EXTENSION = {"name": "arraylearn", "version": "1.0.0", "optional": True}
@@ -60,7 +60,7 @@ def write_annotated(
     # The files are moved into place together at the end, data before what describes it.
     with ExitStack() as outputs:
         if owner := _owner(recording, meta):
-            document = _extended(_describe(owner, recording), owner, annotations)
+            document = _extended(describe_stream(owner, recording), owner, annotations)
             _replace_metadata(recording, owner, meta, dump_metadata(document, meta), outputs)
         else:
             _write_beside(recording, annotations, meta, overwrite, outputs)
@@ -76,11 +76,11 @@ def _metadata_paths(meta: Path, count: int) -> list[Path]:
     return [meta, *(meta.with_stem(f"{meta.stem}-ch{index}") for index in range(1, count))]
 
 
-def _is_linked(samples: SampleFile, data: Path) -> bool:
+def _is_linked(samples: SampleStore, data: Path) -> bool:
     return samples.is_bare and os.path.exists(data) and data.samefile(samples.region.path)
 
 
-def _describe(stream: Stream, recording: Recording) -> Fields:
+def describe_stream(stream: Stream, recording: Recording) -> Fields:
     """A copy of the stream's metadata, made up if it has none, with --rate and --frequency."""
     fields = dict(stream.metadata.get("global", {}))
     if stream.metadata:
@@ -163,7 +163,7 @@ def _write_beside(
     outputs: ExitStack,
 ) -> None:
     streams = recording.source.streams
-    documents = [_describe(stream, recording) for stream in streams]
+    documents = [describe_stream(stream, recording) for stream in streams]
     documents[0] = _extended(documents[0], streams[0], annotations)
     texts = {}
     metas = _metadata_paths(meta, len(streams))
@@ -189,7 +189,7 @@ def _write_beside(
             _link_or_copy(stream.samples, temporary, in_collection=len(streams) > 1)
 
 
-def _describe_new_data(document: Fields, samples: SampleFile) -> None:
+def _describe_new_data(document: Fields, samples: SampleStore) -> None:
     """Make the metadata fit the data file that `_link_or_copy` gives it."""
     fields = document["global"]
     for key in ("core:dataset", "core:trailing_bytes", "core:collection", "core:metadata_only"):
@@ -203,7 +203,7 @@ def _describe_new_data(document: Fields, samples: SampleFile) -> None:
             fields.pop("core:sha512", None)
 
 
-def _link_or_copy(samples: SampleFile, target: Path, in_collection: bool) -> None:
+def _link_or_copy(samples: SampleStore, target: Path, in_collection: bool) -> None:
     # Viewers would show headers as samples, so only a bare file can be shared.
     if samples.is_bare:
         # A collection may not reach out of its folder.

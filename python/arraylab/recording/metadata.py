@@ -25,14 +25,17 @@ def sigmf_file(path: Path, suffix: str) -> Path:
 def load_document(region: Region, section: str) -> Fields:
     """Load a JSON object that has the object `section`."""
     limits.check_count(region.size, limits.MAX_METADATA_BYTES, "metadata bytes", region.name)
-    text = region.read(region.size)
-    _check_text(text, region.name)
+    return parse_document(region.read(region.size), section, region.name)
+
+
+def parse_document(text: bytes, section: str, file: Path) -> Fields:
+    _check_text(text, file)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{region.name}: is not valid JSON: {error}") from None
+        raise InputError(f"{file}: is not valid JSON: {error}") from None
     if not isinstance(document, dict) or not isinstance(document.get(section), dict):
-        raise InputError(f'{region.name}: is not SigMF metadata: it has no "{section}" object')
+        raise InputError(f'{file}: is not SigMF metadata: it has no "{section}" object')
     return document
 
 

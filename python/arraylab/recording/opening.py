@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arraylab.errors import InputError
+from arraylab.recording.compressed_format import is_compressed, read_compressed
 from arraylab.recording.file_meta_format import DETACHED, is_file_meta, read_file_meta
 from arraylab.recording.metadata import ARCHIVE, COLLECTION, DATA, META, sigmf_file
 from arraylab.recording.options import ReadOptions
@@ -16,7 +17,7 @@ from arraylab.recording.source import Source
 from arraylab.recording.storage import whole_file
 
 _NO_OPTIONS = ReadOptions()
-_COMPRESSED = {".gz", ".xz", ".bz2", ".zst", ".zip"}
+_PACKED = {".gz", ".xz", ".bz2", ".zst", ".zip"}
 
 
 def open_recording(
@@ -71,6 +72,8 @@ def find_recordings(
 
 def _main_file(path: Path, options: ReadOptions) -> Path:
     """The file that describes the recording which `path` belongs to."""
+    if is_compressed(path):
+        return path
     if path.suffix == DATA:
         if os.path.exists(sigmf_file(path, META)):
             return sigmf_file(path, META)
@@ -91,6 +94,8 @@ def _main_file(path: Path, options: ReadOptions) -> Path:
 
 def _read_sources(path: Path, options: ReadOptions, interleaved: int) -> list[Source]:
     whole_file(path)  # refuses a pipe before any read can block on it
+    if is_compressed(path):
+        return [read_compressed(path, options)]
     if path.suffix == META:
         return [read_pair(path, options)]
     if path.suffix == COLLECTION:
@@ -98,7 +103,7 @@ def _read_sources(path: Path, options: ReadOptions, interleaved: int) -> list[So
     if path.suffix == ARCHIVE:
         sources = read_archive(path, options)
         return sources if len(sources) > 1 else [replace(sources[0], path=path)]
-    if path.suffix.lower() in _COMPRESSED:
+    if path.suffix.lower() in _PACKED:
         raise InputError(f"{path}: is compressed, so it cannot be read in place; unpack it first")
     read = read_file_meta if is_file_meta(path) else read_raw
     return [read(path, options, interleaved)]
@@ -114,8 +119,9 @@ def _search(folder: Path, options: ReadOptions) -> Iterator[Path]:
             suffix = path.suffix.lower()
             if (
                 suffix in suffixes
+                or is_compressed(path)
                 # Refused when opened, which is better than training without it unawares.
-                or (suffix in _COMPRESSED and path.stem.endswith(ARCHIVE))
+                or (suffix in _PACKED and path.stem.endswith(ARCHIVE))
                 or (suffix not in (DATA, DETACHED) and path.is_file() and is_file_meta(path))
             ):
                 yield path

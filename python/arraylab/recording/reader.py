@@ -8,6 +8,7 @@ import numpy as np
 
 from arraylab.errors import InputError
 from arraylab.recording import limits
+from arraylab.recording.compressed_format import COMPRESSED
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.metadata import identity
 from arraylab.recording.options import ReadOptions
@@ -30,7 +31,8 @@ class Recording:
         self.datatype = first.samples.datatype.name
         self.is_real = not first.samples.datatype.is_complex
         self.sample_rate = _common_rate(streams)
-        _check_datatypes(streams, options)
+        if source.kind != COMPRESSED:  # whose --format was that of its original
+            _check_datatypes(streams, options)
         self.num_channels = sum(len(channels) for _, channels, _ in self._routes)
         self.num_samples = min(stream.samples.num_samples for stream in streams)
         self.global_fields: Mapping[str, Any] = {

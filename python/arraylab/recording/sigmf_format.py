@@ -5,6 +5,7 @@ import reprlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from arraylab.recording.metadata import (
     sigmf_file,
 )
 from arraylab.recording.options import ReadOptions
-from arraylab.recording.source import Annotation, Source, Stream
+from arraylab.recording.source import Annotation, SampleStore, Source, Stream
 from arraylab.recording.storage import Extent, Region, SampleFile, whole_file
 from arraylab.recording.timeline import Segment, parse_datetime
 
@@ -126,13 +127,9 @@ def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
     region = locate(path)
     document = load_document(region, "global")
     fields = document["global"]
-    object_list(fields, "core:extensions", path)
     datatype = parse_datatype(fields.get("core:datatype"), f"{path}: core:datatype")
     fields["core:datatype"] = datatype.name
     num_channels = _whole(fields, "core:num_channels", path, 1, limits.MAX_CHANNELS) or 1
-    rate = options.sample_rate
-    if rate is None and fields.get("core:sample_rate") is not None:
-        rate = limits.sample_rate(fields["core:sample_rate"], f"{path}: core:sample_rate")
 
     if fields.get("core:dataset"):
         data = _locate_inside(path, locate, _beside(path, fields["core:dataset"], "core:dataset"))
@@ -141,23 +138,40 @@ def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
     else:
         data = locate(sigmf_file(path, DATA))
 
-    offset = _whole(fields, "core:offset", path) or 0
-    captures, origin = _sorted_entries(document, "captures", offset, path)
-    if not captures or captures[0]["core:sample_start"] > origin:
-        captures = [{"core:sample_start": origin}, *captures]
+    captures, _ = _captures(document, path)
     end = data.size - (_whole(fields, "core:trailing_bytes", path) or 0)
     extents = _extents(captures, datatype.sample_bytes * num_channels, end, path)
     samples = SampleFile(data, extents, datatype, num_channels)
+    return replace(described_stream(samples, document, options, path), metadata_path=region.path)
+
+
+def described_stream(
+    samples: SampleStore, document: Fields, options: ReadOptions, path: Path
+) -> Stream:
+    """Samples, with the rate, captures and annotations that SigMF metadata gives them."""
+    fields = document["global"]
+    object_list(fields, "core:extensions", path)
+    rate = options.sample_rate
+    if rate is None and fields.get("core:sample_rate") is not None:
+        rate = limits.sample_rate(fields["core:sample_rate"], f"{path}: core:sample_rate")
+    captures, origin = _captures(document, path)
     # Captures that share a start describe the same samples.
     merged: dict[int, Fields] = {}
     for capture in captures:
         merged.setdefault(capture["core:sample_start"] - origin, {}).update(capture)
     segments = [_segment(start, capture, origin, path) for start, capture in merged.items()]
 
-    labels, label_origin = _sorted_entries(document, "annotations", offset, path)
+    labels, label_origin = _sorted_entries(document, "annotations", path)
     boundaries = sorted({*merged, samples.num_samples})
     annotations = [_annotation(label, label_origin, boundaries, path) for label in labels]
-    return Stream(samples, rate, segments, (), annotations, label_origin, document, region.path)
+    return Stream(samples, rate, segments, (), annotations, label_origin, document)
+
+
+def _captures(document: Fields, path: Path) -> tuple[list[Fields], int]:
+    captures, origin = _sorted_entries(document, "captures", path)
+    if not captures or captures[0]["core:sample_start"] > origin:
+        captures = [{"core:sample_start": origin}, *captures]
+    return captures, origin
 
 
 def _whole(
@@ -175,9 +189,10 @@ def _hertz(fields: Fields, key: str, path: Path) -> float | None:
 
 
 def _sorted_entries(
-    document: Fields, key: str, offset: int, path: Path
+    document: Fields, key: str, path: Path
 ) -> tuple[list[Fields], int]:
     """Captures or annotations in order, and the index that they give the first sample."""
+    offset = _whole(document["global"], "core:offset", path) or 0
     entries = object_list(document, key, path)
     if any(_whole(entry, "core:sample_start", path) is None for entry in entries):
         raise InputError(f"{path}: one of the {key} has no core:sample_start")

@@ -1,12 +1,33 @@
 """What every format is parsed into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from arraylab.recording.storage import SampleFile
+from arraylab.recording.datatypes import Datatype
+from arraylab.recording.storage import Region, Samples
 from arraylab.recording.timeline import Segment
+
+
+class SampleStore(Protocol):
+    """A file's samples, plain or compressed. `storage.SampleFile` explains the members."""
+
+    region: Region
+    datatype: Datatype
+    num_channels: int
+    num_samples: int
+    num_bytes: int
+    spare_bytes: int
+
+    @property
+    def is_bare(self) -> bool: ...
+
+    def read_into(
+        self, start: int, channels: Sequence[int], outputs: Sequence[Samples]
+    ) -> None: ...
+
+    def stored_blocks(self) -> Iterator[bytearray]: ...
 
 
 @dataclass(frozen=True)
@@ -24,7 +45,7 @@ class Annotation:
 class Stream:
     """One file of samples and what is known about it."""
 
-    samples: SampleFile
+    samples: SampleStore
     sample_rate: float | None = None
     segments: Sequence[Segment] = (Segment(0),)
     notes: Sequence[str] = ()

@@ -88,7 +88,7 @@ class SampleFile:
         position = start * self._row_bytes
         with reporting_os_errors(self.region.name, "read"):
             if self._needs_decoding:
-                file = _open_file(self)
+                file = open_file(self, self.region.path)
                 complete = decode(
                     file.descriptor,
                     list(self._extents(position, len(outputs[0]) * self._row_bytes)),
@@ -121,7 +121,7 @@ class SampleFile:
             index += 1
 
     def _fill(self, position: int, buffer: memoryview) -> bool:
-        file = _open_file(self)
+        file = open_file(self, self.region.path)
         for offset, size in self._extents(position, len(buffer)):
             end = offset + size
             while offset < end:  # one read moves 2 GiB at most
@@ -147,5 +147,5 @@ class _OpenFile:
 
 # Kept outside SampleFile, so that it pickles and a big folder holds few descriptors.
 @lru_cache(maxsize=64)
-def _open_file(samples: SampleFile) -> _OpenFile:
-    return _OpenFile(samples.region.path)
+def open_file(owner: object, path: Path) -> _OpenFile:
+    return _OpenFile(path)

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codec/chunk_encoder.h"
+#include "tuning.h"
+#include <atomic>
+#include <deque>
+#include <gnuradio/arraylearn/array_compressor.h>
+
+namespace gr::arraylearn {
+
+class array_compressor_impl : public array_compressor
+{
+public:
+    array_compressor_impl(int num_channels,
+                          const array_codec::settings& settings,
+                          double sample_rate,
+                          double frequency);
+
+    double ratio() const override { return d_ratio; }
+    double error_db() const override { return d_error_db; }
+    uint64_t samples_zeroed() const override { return d_zeroed; }
+
+    bool start() override;
+    bool stop() override;
+    void forecast(int noutput_items, gr_vector_int& ninput_items_required) override;
+    int general_work(int noutput_items,
+                     gr_vector_int& ninput_items,
+                     gr_vector_const_void_star& input_items,
+                     gr_vector_void_star& output_items) override;
+
+private:
+    struct chunk {
+        int offset, length; // in the input
+        array_codec::chunk_position position;
+        array_codec::chunk_report report;
+        std::string record;
+    };
+
+    int samples_to_wait_for() const;
+    int compress(const gr_vector_const_void_star& in, int available);
+    void cut_chunk(chunk& next, int most);
+    bool interrupts(const tag_t& tag) const;
+    void follow(const tag_t& tag);
+    void account(const chunk& done);
+
+    const int d_channels;
+    std::deque<array_codec::chunk_encoder> d_encoders; // one a worker
+    std::deque<chunk> d_unsent;
+    size_t d_sent = 0; // of the first of those
+
+    tuning d_tuning;
+    std::optional<double> d_gain;
+    std::optional<instant> d_next_time; // of the sample after the last chunk
+    array_codec::chunk_position d_next;
+    bool d_interrupted = false;
+    std::vector<tag_t> d_tags;
+
+    uint64_t d_samples = 0, d_bytes = 0;
+    std::atomic<double> d_ratio = NAN, d_error_db = NAN;
+    std::atomic<uint64_t> d_zeroed = 0;
+};
+
+} // namespace gr::arraylearn

@@ -1,0 +1,23 @@
+find_path(ZSTD_INCLUDE_DIR zstd.h)
+find_library(ZSTD_LIBRARY zstd)
+if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
+    message(FATAL_ERROR "zstd and its header are needed: libzstd-dev, or conda-forge's zstd")
+endif()
+
+add_library(array_codec STATIC
+    chunk_decoder.cc
+    chunk_encoder.cc
+    directions.cc
+    filter_bank.cc
+    noise_floor.cc
+    record.cc
+    sections.cc
+    tiles.cc
+)
+target_include_directories(array_codec SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
+target_link_libraries(array_codec PUBLIC ${ZSTD_LIBRARY})
+# Non-finite samples are removed first, so complex products need no care for them.
+target_compile_options(array_codec
+    PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>
+    PUBLIC -fno-trapping-math
+)

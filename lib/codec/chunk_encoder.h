@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "filter_bank.h"
+#include "noise_floor.h"
+#include "record.h"
+#include "tiles.h"
+
+namespace array_codec {
+
+//! What to keep. The constructor throws std::invalid_argument.
+struct settings {
+    settings(const std::string& keep, std::optional<double> margin_db, double passband);
+
+    bool only_signals;
+    double margin_db; //!< how far under the noise floor the rounding error stays
+    double passband;  //!< the share of the band that the receiver passes; 0 to find it
+};
+
+//! Each antenna's mean powers in one chunk.
+struct chunk_report {
+    std::array<double, max_channels> floor{}, error{};
+    int unusable = 0; //!< samples that were taken for zero: NaN, infinite, or over 1e30
+};
+
+//! One thread's working memory. No chunk depends on another.
+class chunk_encoder
+{
+public:
+    //! `input_step` is that of the integers which the samples came from, or 0.
+    explicit chunk_encoder(const settings& chosen, double input_step = 0);
+
+    //! Replaces `record` with the chunk's.
+    chunk_report encode(const chunk_shape& shape,
+                        const sample* const* antennas,
+                        const chunk_position& position,
+                        std::string& record);
+
+private:
+    //! An antenna is scaled to a peak of about one, and these powers with it.
+    struct antenna_levels {
+        float scale = 0, power = 0, quietest = 0;
+        float step = 0; // in the passband; 0 if the antenna is silent
+        std::array<uint8_t, max_bands> refinements;
+    };
+
+    int analyse(const chunk_shape& shape, int antenna, const sample* samples);
+    double choose_steps(const chunk_shape& shape, int antenna, const antenna_floor& floor);
+    void write_band(const chunk_shape& shape, int band, float excess, dither& offsets, chunk_report& report);
+    unsigned tiles_to_keep(const row& values, float noise) const;
+
+    const settings d_settings;
+    const double d_input_step;
+    const float d_floor_in_steps; // the noise power, where the step is one
+    filter_bank d_bank;
+    section_writer d_out;
+    std::array<antenna_levels, max_channels> d_levels;
+    std::vector<row> d_rows;
+    std::vector<sample> d_covariances, d_cleaned;
+};
+
+} // namespace array_codec

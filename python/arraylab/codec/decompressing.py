@@ -1,0 +1,155 @@
+"""From compressed bytes to SigMF recordings and arrays."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from arraylab import _codec
+from arraylab.codec.description import check_apart, describe
+from arraylab.codec.workers import in_order
+from arraylab.errors import InputError
+from arraylab.files import new_file
+from arraylab.recording import ReadOptions, Recording
+from arraylab.recording.chunk_index import ChunkIndex, read_chunk
+from arraylab.recording.compressed_format import (
+    COMPRESSION,
+    CompressedSamples,
+    describe_losses,
+    read_compressed,
+)
+from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
+from arraylab.recording.storage import Samples
+
+PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
+LOST = "arraylearn:lost_samples"  # a global field: the start and count of each run of zeros
+# From this step on, rounding to 16 bits adds under 0.15 dB to the error.
+FINEST_STEP_FOR_16_BITS = 6 / 2**15
+
+
+@dataclass(frozen=True)
+class Restored:
+    path: Path  # of the metadata
+    datatype: str
+    lost: list[range]  # the samples that were written as zeros
+    notes: list[str]  # name those, and any that are missing from the ends
+
+
+_NO_OPTIONS = ReadOptions()
+
+
+def open_compressed(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
+    """As `open_recording`, but it finds the chunks even if the file's first bytes are lost."""
+    options.check()
+    return Recording(read_compressed(Path(path), options), options)
+
+
+def decompress(
+    recording: Recording | str | Path,
+    out: str | Path,
+    datatype: str | None = None,
+    *,
+    overwrite: bool = False,
+    advance: Callable[[int], object] = int,
+) -> Restored:
+    """Write a SigMF pair. `advance` hears of the samples done.
+
+    Without a `datatype`, it is ci16_le if the original fitted that and it loses nothing that
+    matters, and otherwise cf32_le.
+    """
+    if not isinstance(recording, Recording):
+        recording = open_compressed(recording)
+    samples = recording.source.streams[0].samples
+    if not isinstance(samples, CompressedSamples) or (
+        recording.options.channels or len(recording.source.streams) > 1
+    ):
+        raise InputError(f"{recording.name}: only one whole compressed file can be decompressed")
+    datatype = datatype or _fitting_datatype(recording, samples.index)
+    if datatype not in PART_TYPES:
+        raise InputError(f"the datatype must be {' or '.join(PART_TYPES)}, not {datatype!r}")
+    meta, data = (sigmf_file(Path(out), suffix) for suffix in (META, DATA))
+    check_apart(recording, [meta, data])
+    document, _ = describe(recording)
+    document["global"]["core:datatype"] = datatype
+    with (
+        new_file(meta, overwrite=overwrite) as new_meta,
+        new_file(data, overwrite=overwrite) as new_data,
+    ):
+        damaged = _write_samples(samples, datatype, new_data, advance)
+        if lost := _joined(samples.index.holes() + damaged):
+            document["global"][LOST] = [[each.start, len(each)] for each in lost]
+        new_meta.write_bytes(dump_metadata(document, meta))
+    notes = [*recording.notes, *describe_losses(recording.source.path, _joined(damaged))]
+    return Restored(meta, datatype, lost, notes)
+
+
+def decode(data: bytes) -> Samples:
+    """The [channels, count] samples of a stream or file in memory, which must be intact."""
+
+    def read(size: int, offset: int) -> bytes:
+        return data[offset : offset + size]
+
+    index = ChunkIndex(read, len(data), Path("the data"))
+    problem = InputError("the data is damaged; decompress() recovers what it can from a file")
+    if index.holes() or index.misplaced or index.claimed_end > index.ends[-1]:
+        raise problem
+    samples = np.empty((index.channels, index.ends[-1] - index.origin), np.complex64)
+
+    def work(chunk: int) -> bool:
+        found = read_chunk(read, index.offsets[chunk])
+        part = samples[:, index.starts[chunk] - index.origin : index.ends[chunk] - index.origin]
+        return found is not None and _codec.decode(*found, list(part))
+
+    if not all(in_order(work, range(len(index.offsets)))):
+        raise problem
+    return samples
+
+
+def _fitting_datatype(recording: Recording, index: ChunkIndex) -> str:
+    match recording.global_fields.get(COMPRESSION):
+        case {"original": {"core:datatype": str(name)}} if "8" in name or "16" in name:
+            return "ci16_le" if index.finest_step >= FINEST_STEP_FOR_16_BITS else "cf32_le"
+    return "cf32_le"
+
+
+def _write_samples(
+    samples: CompressedSamples, datatype: str, path: Path, advance: Callable[[int], object]
+) -> list[range]:
+    """Each thread writes its own chunks, and lost ones stay as holes. Returns the damaged."""
+    row_parts, part = 2 * samples.num_channels, np.dtype(PART_TYPES[datatype])
+    local = threading.local()
+    chunks = range(len(samples.index.offsets))
+    damaged = []
+    with path.open("wb") as file:
+        file.truncate(samples.num_samples * row_parts * part.itemsize)
+
+        def work(chunk: int) -> bool:
+            if not vars(local):
+                local.parts = np.empty(_codec.CHUNK_SAMPLES * row_parts, part)
+            span = samples.span(chunk)
+            parts = local.parts[: len(span) * row_parts]
+            if not samples.decode_interleaved(chunk, parts):
+                return False
+            left, end = parts.view(np.uint8), span.stop * row_parts * part.itemsize
+            while len(left):  # A disk that fills up takes a part before it fails.
+                left = left[os.pwrite(file.fileno(), left, end - len(left)) :]
+            return True
+
+        with closing(in_order(work, chunks)) as results:  # The threads end before the file.
+            for chunk, is_intact in enumerate(results):
+                if not is_intact:
+                    damaged.append(samples.span(chunk))
+                advance(len(samples.span(chunk)))
+    return damaged
+
+
+def _joined(spans: list[range]) -> list[range]:
+    joined: list[range] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        touches = joined and joined[-1].stop == span.start
+        joined.append(range(joined.pop().start if touches else span.start, span.stop))
+    return joined

@@ -1,0 +1,178 @@
+"""The array codec's files, read in place."""
+
+import logging
+import math
+import os
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arraylab import _codec
+from arraylab.errors import InputError
+from arraylab.files import reporting_os_errors
+from arraylab.recording import limits
+from arraylab.recording.chunk_index import ChunkIndex, read_chunk
+from arraylab.recording.datatypes import parse_datatype
+from arraylab.recording.metadata import parse_document
+from arraylab.recording.options import ReadOptions
+from arraylab.recording.sigmf_format import described_stream
+from arraylab.recording.source import Source, Stream
+from arraylab.recording.storage import Region, Samples, open_file, whole_file
+from arraylab.recording.timeline import Segment
+
+COMPRESSED = "compressed with loss"
+SUFFIX = ".arrayz"
+COMPRESSION = "arraylearn:compression"  # a global field: what was done, and to what
+MOST_LOSSES_NAMED = 20
+
+
+def is_compressed(path: Path) -> bool:
+    """By its first bytes, or by our suffix in case those are damaged."""
+    if os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:
+            return path.suffix == SUFFIX or file.read(len(_codec.MAGIC)) == _codec.MAGIC
+    return False
+
+
+def read_compressed(path: Path, options: ReadOptions) -> Source:
+    samples = CompressedSamples(whole_file(path))
+    index = samples.index
+    notes = describe_losses(path, index.holes())
+    if index.metadata:
+        document = parse_document(index.metadata, "global", path)
+        fields = document["global"]
+        fields |= {"core:datatype": samples.datatype.name, "core:num_channels": index.channels}
+        stream = described_stream(samples, document, options, path)
+        done = fields.get(COMPRESSION)
+        claimed = done.get("samples") if isinstance(done, dict) else None
+        length = limits.whole_number(claimed, f"{path}: the length in its metadata")
+    else:
+        stream = _tagged_stream(samples, options)
+        length = index.claimed_end - index.origin
+        if index.origin:
+            notes.append(f"{path}: starts at sample {index.origin:,}; the earlier ones are lost")
+    if length > samples.num_samples:
+        notes.append(
+            f"{path}: is cut off; samples {samples.num_samples:,} to {length - 1:,} are lost"
+        )
+    if index.misplaced:
+        notes.append(f"{path}: chunks out of order, or of another stream: {index.misplaced:,} left out")
+    return Source(path, COMPRESSED, [replace(stream, notes=notes)])
+
+
+def describe_losses(path: Path, losses: Sequence[range]) -> list[str]:
+    notes = [
+        f"{path}: is damaged; samples {lost.start:,} to {lost.stop - 1:,} are lost, and read as zero"
+        for lost in losses[:MOST_LOSSES_NAMED]
+    ]
+    if rest := losses[MOST_LOSSES_NAMED:]:
+        notes.append(f"{path}: {sum(map(len, rest)):,} more samples are lost after those")
+    return notes
+
+
+class CompressedSamples:
+    """Decodes only the chunks that are asked for. A damaged one is logged, and read as zeros."""
+
+    is_bare = False
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.index = ChunkIndex(self._read, region.size, region.name)
+        self.datatype = parse_datatype("cf32_le", "")
+        self.num_channels = self.index.channels
+        self.num_samples = self.index.ends[-1] - self.index.origin
+        self.num_bytes = self.num_samples * self.num_channels * self.datatype.sample_bytes
+        self.spare_bytes = 0
+        self._reported: set[int] = set()
+
+    def span(self, chunk: int) -> range:
+        index = self.index
+        return range(index.starts[chunk] - index.origin, index.ends[chunk] - index.origin)
+
+    def read_into(self, start: int, channels: Sequence[int], outputs: Sequence[Samples]) -> None:
+        index, end, done = self.index, start + len(outputs[0]), start
+        first = bisect_right(index.ends, index.origin + start)
+        for chunk in range(first, bisect_left(index.starts, index.origin + end)):
+            span = self.span(chunk)
+            low, high = max(span.start, start), min(span.stop, end)
+            for output in outputs:
+                output[done - start : low - start] = 0
+            parts = [output[low - start : high - start] for output in outputs]
+            if high - low == len(span):
+                self.decode(chunk, dict(zip(channels, parts, strict=True)))
+            else:
+                whole = _decoded(self, chunk)
+                for channel, part in zip(channels, parts, strict=True):
+                    part[:] = whole[channel, low - span.start : high - span.start]
+            done = high
+        for output in outputs:
+            output[done - start :] = 0
+
+    def stored_blocks(self) -> Iterator[bytearray]:
+        for start in range(0, self.num_samples, _codec.CHUNK_SAMPLES):
+            count = min(_codec.CHUNK_SAMPLES, self.num_samples - start)
+            block = np.empty((self.num_channels, count), np.complex64)
+            self.read_into(start, range(self.num_channels), list(block))
+            yield bytearray(block.T.tobytes())
+
+    def decode(self, chunk: int, outputs: dict[int, Samples]) -> None:
+        """Fills the outputs, which are keyed by their channels."""
+        if not _codec.decode(*self._chunk(chunk), [*map(outputs.get, range(self.num_channels))]):
+            for output in outputs.values():
+                output[:] = 0
+            if chunk not in self._reported:
+                self._reported.add(chunk)
+                (text,) = describe_losses(self.region.name, [self.span(chunk)])
+                logging.getLogger("arraylab").warning(text)
+
+    def decode_interleaved(self, chunk: int, out: NDArray[np.float32] | NDArray[np.int16]) -> bool:
+        """False, with nothing written or logged, if the chunk is damaged."""
+        return _codec.decode_interleaved(*self._chunk(chunk), out)
+
+    def _chunk(self, chunk: int) -> tuple[_codec.Header, bytes]:
+        with suppress(_codec.Refused):
+            found = read_chunk(self._read, self.index.offsets[chunk])
+            shape = self.num_channels, len(self.span(chunk))
+            if found and (found[0].channels, found[0].samples) == shape:
+                return found
+        raise InputError(f"{self.region.name}: changed while it was being read")
+
+    def _read(self, size: int, offset: int) -> bytes:
+        with reporting_os_errors(self.region.name, "read"):
+            file = open_file(self, self.region.path)
+            return os.pread(file.descriptor, size, offset)
+
+
+# For reads that are shorter than a chunk, or straddle two.
+@lru_cache(maxsize=4)
+def _decoded(samples: CompressedSamples, chunk: int) -> Samples:
+    whole = np.empty((samples.num_channels, len(samples.span(chunk))), np.complex64)
+    samples.decode(chunk, dict(enumerate(whole)))
+    return whole
+
+
+def _tagged_stream(samples: CompressedSamples, options: ReadOptions) -> Stream:
+    """The Array Compressor's output has no metadata but what each header says."""
+    index, path = samples.index, samples.region.name
+    rates = {position.sample_rate for position in index.captures} - {0}
+    if len(rates) > 1 and options.sample_rate is None:
+        raise InputError(f"{path}: its sample rate changes; pass --rate HZ to read it as one")
+    rate = options.sample_rate or (
+        limits.sample_rate(rates.pop(), f"{path}: the sample rate") if rates else None
+    )
+    segments = [
+        Segment(
+            at.first_sample - index.origin,
+            None if math.isnan(at.frequency) else limits.number(at.frequency, f"{path}: frequency"),
+            at.seconds * 10**9 + round(at.fraction * 1e9) if 0 <= at.seconds < 2**32 else None,
+            global_index=at.first_sample + at.lost,
+        )
+        for at in index.captures
+    ]
+    return Stream(samples, rate, segments)
