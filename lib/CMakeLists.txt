@@ -2,6 +2,8 @@ list(APPEND arraylearn_sources
     activity.cc
     beam_weights.cc
     beamformer_impl.cc
+    array_compressor_impl.cc
+    array_decompressor_impl.cc
     channel_aligner_impl.cc
     channel_masker_impl.cc
     covariance_estimator.cc
@@ -33,5 +35,5 @@ set_target_properties(gnuradio-arraylearn PROPERTIES DEFINE_SYMBOL gnuradio_arra
 target_include_directories(gnuradio-arraylearn PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gnuradio-arraylearn
     PUBLIC gnuradio::gnuradio-runtime
-    PRIVATE gnuradio::gnuradio-fft
+    PRIVATE array_codec gnuradio::gnuradio-fft
 )

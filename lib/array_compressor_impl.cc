@@ -28,7 +28,10 @@ array_compressor::sptr array_compressor::make(int num_channels,
         throw std::invalid_argument("num_channels must be 1 to 16");
     }
     return gnuradio::make_block_sptr<array_compressor_impl>(
-        num_channels, array_codec::settings(keep, margin_db, passband), sample_rate, frequency);
+        num_channels,
+        array_codec::settings(keep, margin_db, passband),
+        sample_rate,
+        frequency);
 }
 
 array_compressor_impl::array_compressor_impl(int num_channels,
@@ -96,8 +99,9 @@ int array_compressor_impl::general_work(int noutput_items,
     int produced = 0;
     while (!d_unsent.empty() && produced < noutput_items) {
         const std::string& record = d_unsent.front().record;
-        const size_t count = record.copy(
-            static_cast<char*>(output_items[0]) + produced, noutput_items - produced, d_sent);
+        const size_t count = record.copy(static_cast<char*>(output_items[0]) + produced,
+                                         noutput_items - produced,
+                                         d_sent);
         produced += count;
         if ((d_sent += count) == record.size()) {
             d_unsent.pop_front();
@@ -113,7 +117,8 @@ int array_compressor_impl::compress(const gr_vector_const_void_star& in, int ava
     // Less than a chunk is on offer only when the stream has ended.
     const int wanted = std::min(available, chunk_samples);
     int used = 0;
-    while (available - used >= std::max(wanted, 1) && d_unsent.size() < buffered_chunks / 2) {
+    while (available - used >= std::max(wanted, 1) &&
+           d_unsent.size() < buffered_chunks / 2) {
         chunk& next = d_unsent.emplace_back();
         next.offset = used;
         cut_chunk(next, wanted);
@@ -128,7 +133,8 @@ int array_compressor_impl::compress(const gr_vector_const_void_star& in, int ava
         each.report = d_encoders[worker].encode(
             { d_channels, each.length }, antennas, each.position, each.record);
     });
-    std::for_each(d_unsent.begin(), d_unsent.end(), [&](const chunk& each) { account(each); });
+    std::for_each(
+        d_unsent.begin(), d_unsent.end(), [&](const chunk& each) { account(each); });
     return used;
 }
 
@@ -144,7 +150,8 @@ void array_compressor_impl::cut_chunk(chunk& next, int most)
     // Times also cover an overflow that no tag counts.
     const auto time = d_tuning.time_at(start);
     if (d_interrupted && time && d_next_time) {
-        if (const int64_t missing = time->samples_since(*d_next_time, d_tuning.rate()); missing > 0) {
+        if (const int64_t missing = time->samples_since(*d_next_time, d_tuning.rate());
+            missing > 0) {
             d_next.lost = lost_earlier + missing;
         }
     }
@@ -159,9 +166,11 @@ void array_compressor_impl::cut_chunk(chunk& next, int most)
 
     next.length = most;
     while (tag != d_tags.end()) {
-        const auto later = std::find_if(
-            tag, d_tags.end(), [&](const tag_t& each) { return each.offset != tag->offset; });
-        if (std::any_of(tag, later, [&](const tag_t& each) { return interrupts(each); })) {
+        const auto later = std::find_if(tag, d_tags.end(), [&](const tag_t& each) {
+            return each.offset != tag->offset;
+        });
+        if (std::any_of(
+                tag, later, [&](const tag_t& each) { return interrupts(each); })) {
             next.length = tag->offset - start;
             break;
         }

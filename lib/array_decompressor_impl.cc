@@ -5,6 +5,7 @@
 #include "side_by_side.h"
 #include "tag_keys.h"
 #include "tag_values.h"
+#include <utility>
 
 namespace gr::arraylearn {
 
@@ -85,23 +86,26 @@ int array_decompressor_impl::general_work(int noutput_items,
         consume(0, ninput_items[0]);
     }
     report_progress(*this);
+    std::vector<chunk> chunks;
     try {
-        auto chunks = whole_chunks(noutput_items);
-        return restore(chunks, output_items);
+        d_starved = false;
+        d_starved = find_chunks(noutput_items, chunks);
     } catch (const refused& problem) {
-        d_logger->error("{}", problem.what());
-        const std::lock_guard lock(d_error_mutex);
-        d_error = problem.what();
-        return WORK_DONE;
+        if (chunks.empty()) { // Otherwise those go first, and it is met again.
+            d_logger->error("{}", problem.what());
+            const std::lock_guard lock(d_error_mutex);
+            d_error = problem.what();
+            return WORK_DONE;
+        }
     }
+    return restore(chunks, output_items);
 }
 
-// The next chunks that have arrived and fit. Whatever lies between them is passed over.
-std::vector<array_decompressor_impl::chunk> array_decompressor_impl::whole_chunks(int room)
+// Lists the next whole chunks that fit, passing over whatever lies between them. Returns
+// whether more bytes are needed to go on.
+bool array_decompressor_impl::find_chunks(int room, std::vector<chunk>& chunks)
 {
-    std::vector<chunk> chunks;
     int samples = 0;
-    d_starved = true;
     while (const auto found = find_header(d_bytes, d_used)) {
         const record_header& header = found->header;
         if (header.is_chunk() && header.channels != d_channels) {
@@ -113,8 +117,7 @@ std::vector<array_decompressor_impl::chunk> array_decompressor_impl::whole_chunk
             d_used = found->frame_offset();
         } else if (!is_whole || samples + int(header.samples) > room) {
             d_used = found->offset;
-            d_starved = !is_whole;
-            return chunks;
+            return !is_whole;
         } else {
             chunks.push_back({ *found, samples, false });
             samples += header.samples;
@@ -122,12 +125,14 @@ std::vector<array_decompressor_impl::chunk> array_decompressor_impl::whole_chunk
         }
     }
     // The last bytes may be the start of a header.
-    d_used = d_bytes.size() - std::min(d_bytes.size() - d_used, sizeof(record_header) - 1);
-    return chunks;
+    d_used =
+        d_bytes.size() - std::min(d_bytes.size() - d_used, sizeof(record_header) - 1);
+    return true;
 }
 
 // Returns how many samples it has output.
-int array_decompressor_impl::restore(std::vector<chunk>& chunks, const gr_vector_void_star& out)
+int array_decompressor_impl::restore(std::vector<chunk>& chunks,
+                                     const gr_vector_void_star& out)
 {
     side_by_side(d_decoders.size(), chunks.size(), [&](int worker, int index) {
         chunk& each = chunks[index];
@@ -135,8 +140,8 @@ int array_decompressor_impl::restore(std::vector<chunk>& chunks, const gr_vector
         for (int port = 0; port < d_channels; port++) {
             antennas[port] = static_cast<gr_complex*>(out[port]) + each.output_offset;
         }
-        const auto frame =
-            std::string_view(d_bytes).substr(each.frame_offset(), each.header.frame_bytes);
+        const auto frame = std::string_view(d_bytes).substr(each.frame_offset(),
+                                                            each.header.frame_bytes);
         each.intact = d_decoders[worker].decode(each.header, frame, antennas);
     });
     int produced = 0;
@@ -169,13 +174,16 @@ void array_decompressor_impl::tag(const chunk& restored)
     };
     if (last && !continues) {
         // A sender that starts again counts from zero, and then the gap is unknown.
-        const bool is_later = at.first_sample >= expected && at.lost >= last->position.lost;
+        const bool is_later =
+            at.first_sample >= expected && at.lost >= last->position.lost;
         const uint64_t missing = is_later ? at.first_sample - expected : 0;
-        add(keys().gap, pmt::from_uint64(is_later ? missing + at.lost - last->position.lost : 0));
+        add(keys().gap,
+            pmt::from_uint64(is_later ? missing + at.lost - last->position.lost : 0));
         if (missing > 0 && d_lost.fetch_add(missing) == 0) {
-            d_logger->warn("samples {} to {} were lost on the way; gap tags mark these and any more",
-                           expected,
-                           at.first_sample - 1);
+            d_logger->warn(
+                "samples {} to {} were lost on the way; gap tags mark these and any more",
+                expected,
+                at.first_sample - 1);
         }
     }
     if (at.sample_rate > 0) {

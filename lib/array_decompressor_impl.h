@@ -31,16 +31,16 @@ private:
     };
 
     bool input_is_over() const;
-    std::vector<chunk> whole_chunks(int room);
+    bool find_chunks(int room, std::vector<chunk>& chunks);
     int restore(std::vector<chunk>& chunks, const gr_vector_void_star& out);
     void tag(const chunk& restored);
 
     const int d_channels;
     std::vector<array_codec::chunk_decoder> d_decoders; // one a worker
     std::string d_bytes;
-    size_t d_used = 0;      // of d_bytes
-    bool d_starved = true;  // whether they hold no whole chunk
-    bool d_tagged = false;  // since the flowgraph was last started
+    size_t d_used = 0;     // of d_bytes
+    bool d_starved = true; // whether they hold no whole chunk
+    bool d_tagged = false; // since the flowgraph was last started
     std::optional<array_codec::record_header> d_last;
     std::atomic<uint64_t> d_lost = 0;
     mutable std::mutex d_error_mutex;

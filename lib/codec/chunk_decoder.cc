@@ -67,7 +67,8 @@ bool chunk_decoder::decode(const record_header& header,
     }
     for (int antenna = 0; antenna < shape.channels; antenna++) {
         if (antennas[antenna]) {
-            d_bank.synthesise(shape, &d_rows[antenna], antenna_steps[antenna], antennas[antenna]);
+            d_bank.synthesise(
+                shape, &d_rows[antenna], antenna_steps[antenna], antennas[antenna]);
         }
     }
     return true;

@@ -13,7 +13,8 @@ class chunk_decoder
 public:
     //! Fills `header.samples` of each antenna that is not null. False, with nothing
     //! written, if the frame is damaged.
-    bool decode(const record_header& header, std::string_view frame, sample* const* antennas);
+    bool
+    decode(const record_header& header, std::string_view frame, sample* const* antennas);
 
 private:
     filter_bank d_bank;

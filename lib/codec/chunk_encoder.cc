@@ -58,7 +58,8 @@ ARRAYLEARN_CPU_CLONES float energy_of(const float* values, int count, float scal
 
 settings::settings(const std::string& keep, std::optional<double> margin, double passband)
     : only_signals(keep == "signals"),
-      margin_db(margin.value_or(only_signals ? usual_signals_margin_db : usual_margin_db)),
+      margin_db(
+          margin.value_or(only_signals ? usual_signals_margin_db : usual_margin_db)),
       passband(passband)
 {
     if (keep != "all" && keep != "signals") {
@@ -150,8 +151,8 @@ int chunk_encoder::analyse(const chunk_shape& shape, int antenna, const sample* 
     for (int moment = 0; moment < moments; moment++) {
         const int first = moment * shape.samples / moments;
         const int count = (moment + 1) * shape.samples / moments - first;
-        const float energy =
-            energy_of(reinterpret_cast<const float*>(samples + first), 2 * count, levels.scale);
+        const float energy = energy_of(
+            reinterpret_cast<const float*>(samples + first), 2 * count, levels.scale);
         levels.power += energy / shape.samples;
         if (energy > 0 && (levels.quietest == 0 || energy / count < levels.quietest)) {
             levels.quietest = energy / count;
@@ -162,16 +163,18 @@ int chunk_encoder::analyse(const chunk_shape& shape, int antenna, const sample* 
 }
 
 // Returns the passband's floor, at the input's scale.
-double
-chunk_encoder::choose_steps(const chunk_shape& shape, int antenna, const antenna_floor& floor)
+double chunk_encoder::choose_steps(const chunk_shape& shape,
+                                   int antenna,
+                                   const antenna_floor& floor)
 {
     auto& levels = d_levels[antenna];
     if (levels.scale == 0) {
         return 0;
     }
     const float input_noise = std::pow(d_input_step * levels.scale, 2) / 6;
-    const float least = std::max(std::min(input_noise, levels.power),
-                                 levels.power * finest_step * finest_step * d_floor_in_steps);
+    const float least =
+        std::max(std::min(input_noise, levels.power),
+                 levels.power * finest_step * finest_step * d_floor_in_steps);
     const float top = std::max(floor.passband, least);
     levels.step = std::sqrt(top / d_floor_in_steps);
     for (int band = 0; band < shape.bands; band++) {
@@ -184,11 +187,15 @@ chunk_encoder::choose_steps(const chunk_shape& shape, int antenna, const antenna
     return top / std::pow(double(levels.scale), 2);
 }
 
-ARRAYLEARN_CPU_CLONES static void to_steps(row& values, float gain) { scale_row(values, gain); }
+ARRAYLEARN_CPU_CLONES static void to_steps(row& values, float gain)
+{
+    scale_row(values, gain);
+}
 
 void chunk_encoder::write_band(const chunk_shape& shape,
                                int band,
-                               float excess, dither& offsets,
+                               float excess,
+                               dither& offsets,
                                chunk_report& report)
 {
     const int channels = shape.channels;
@@ -197,7 +204,8 @@ void chunk_encoder::write_band(const chunk_shape& shape,
     float gains[max_channels];
     for (int i = 0; i < channels; i++) {
         const auto& levels = d_levels[i];
-        gains[i] = levels.step > 0 ? 1 / refined(levels.step, levels.refinements[band]) : 0;
+        gains[i] =
+            levels.step > 0 ? 1 / refined(levels.step, levels.refinements[band]) : 0;
         to_steps(rows[i], gains[i]);
     }
     for (int i = 0; i < channels * channels; i++) {
@@ -210,7 +218,8 @@ void chunk_encoder::write_band(const chunk_shape& shape,
     int rank = 0;
     for (; rank < channels; rank++) {
         sample* rest = covariance + rank * (channels + 1);
-        const auto strongest = strongest_direction(rest, channels - rank, channels, count, noise);
+        const auto strongest =
+            strongest_direction(rest, channels - rank, channels, count, noise);
         if (!strongest) {
             break;
         }
@@ -267,7 +276,8 @@ unsigned chunk_encoder::tiles_to_keep(const row& values, float noise) const
             return power > level * noise;
         });
     };
-    const float least = noise * (over(steady_row) > row_tiles / 2 ? steady_tile : lone_tile);
+    const float least =
+        noise * (over(steady_row) > row_tiles / 2 ? steady_tile : lone_tile);
     unsigned kept = 0;
     for (int index = 0; index < row_tiles; index++) {
         kept |= unsigned(powers[index] > least) << index;

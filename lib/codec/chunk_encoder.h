@@ -45,8 +45,13 @@ private:
     };
 
     int analyse(const chunk_shape& shape, int antenna, const sample* samples);
-    double choose_steps(const chunk_shape& shape, int antenna, const antenna_floor& floor);
-    void write_band(const chunk_shape& shape, int band, float excess, dither& offsets, chunk_report& report);
+    double
+    choose_steps(const chunk_shape& shape, int antenna, const antenna_floor& floor);
+    void write_band(const chunk_shape& shape,
+                    int band,
+                    float excess,
+                    dither& offsets,
+                    chunk_report& report);
     unsigned tiles_to_keep(const row& values, float noise) const;
 
     const settings d_settings;

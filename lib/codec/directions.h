@@ -9,7 +9,10 @@
 namespace array_codec {
 
 //! The first slots hold the click that cutting a chunk out of the stream makes.
-inline int first_clean_slot(const chunk_shape& shape) { return shape.first_filled_slot() + 8; }
+inline int first_clean_slot(const chunk_shape& shape)
+{
+    return shape.first_filled_slot() + 8;
+}
 
 //! Fills out[i * channels + j] with the mean of row i times row j's conjugate.
 void measure_covariance(const chunk_shape& shape, const row* rows, sample* out);
@@ -43,8 +46,8 @@ private:
 };
 
 /*!
- * The strongest direction of a covariance that was measured on `count` slots, if it stands
- * out from the others and from `floor`, the noise power.
+ * The strongest direction of a covariance that was measured on `count` slots, if it
+ * stands out from the others and from `floor`, the noise power.
  */
 std::optional<direction>
 strongest_direction(const sample* matrix, int size, int stride, int count, float floor);

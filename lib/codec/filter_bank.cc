@@ -64,7 +64,8 @@ struct twiddles {
         pack factor;
         FOR_EACH_LANE (l) {
             set_product(factor, l, fine[bin].re[l], fine[bin].im[l], common);
-            set_product(values, l, values.re[l], values.im[l], factor.re[l], factor.im[l]);
+            set_product(
+                values, l, values.re[l], values.im[l], factor.re[l], factor.im[l]);
         }
     }
 };
@@ -170,8 +171,9 @@ ARRAYLEARN_CPU_CLONES void run_analysis(const chunk_shape& shape,
             twiddle.apply(work[fft.place(bin, slots)], bin, column);
         }
         for (int group = 0; group < groups; group++) {
-            transpose_packs([&](int i) { return work + fft.place(bin_of(group, i), slots); },
-                            [&](int i) { return spectrum + group * bands + column + i; });
+            transpose_packs(
+                [&](int i) { return work + fft.place(bin_of(group, i), slots); },
+                [&](int i) { return spectrum + group * bands + column + i; });
         }
     }
 
@@ -196,7 +198,8 @@ ARRAYLEARN_CPU_CLONES void run_analysis(const chunk_shape& shape,
             for (int slot = 0; slot < slots; slot += lanes) {
                 transpose([&](int i) { return dct.as_left(part, slot + i); },
                           [&](int i) {
-                              return part_of(out[(band + i) * shape.channels], part) + slot;
+                              return part_of(out[(band + i) * shape.channels], part) +
+                                     slot;
                           });
             }
         }
@@ -243,7 +246,9 @@ ARRAYLEARN_CPU_CLONES void run_synthesis(const chunk_shape& shape,
     for (int column = 0; column < bands; column += lanes) {
         for (int group = 0; group < groups; group++) {
             transpose_packs(
-                [&](int i) { return spectrum + group * bands + fft.place(column + i, bands); },
+                [&](int i) {
+                    return spectrum + group * bands + fft.place(column + i, bands);
+                },
                 [&](int i) { return work + bin_of(group, i); });
         }
         for (int bin = 0; bin < slots; bin++) {

@@ -23,7 +23,8 @@ public:
     void analyse(const chunk_shape& shape, const sample* samples, float scale, row* out);
 
     //! The inverse, times `scale`.
-    void synthesise(const chunk_shape& shape, const row* in, float scale, sample* samples);
+    void
+    synthesise(const chunk_shape& shape, const row* in, float scale, sample* samples);
 
 private:
     std::vector<pack> d_spectrum, d_work;

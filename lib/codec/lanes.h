@@ -15,7 +15,6 @@ constexpr int longest_fft = 256;
 
 struct alignas(64) pack {
     float re[lanes], im[lanes];
-
 };
 
 #define FOR_EACH_LANE(lane) _Pragma("omp simd") for (int lane = 0; lane < lanes; lane++)
@@ -73,7 +72,8 @@ public:
 private:
     void butterfly(pack* data, int stride, int angle) const
     {
-        pack &a = data[0], &b = data[stride], &c = data[2 * stride], &d = data[3 * stride];
+        pack &a = data[0], &b = data[stride], &c = data[2 * stride],
+             &d = data[3 * stride];
         const sample once = d_turns[angle], twice = d_turns[2 * angle],
                      thrice = d_turns[3 * angle];
         FOR_EACH_LANE (l) {

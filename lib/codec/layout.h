@@ -27,7 +27,8 @@ struct chunk_shape {
     {
         if (channels < 1 || channels > max_channels || samples < 1 ||
             samples > chunk_samples) {
-            throw std::invalid_argument("a chunk has 1 to 16 channels of 1 to 65536 samples");
+            throw std::invalid_argument(
+                "a chunk has 1 to 16 channels of 1 to 65536 samples");
         }
         // Fewer than 64 bands hide the floor between signals, so those come late.
         while (bands > 16 && samples <= bands * (bands > 64 ? 128 : 32)) {

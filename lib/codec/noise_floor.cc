@@ -10,13 +10,13 @@
 namespace array_codec {
 namespace {
 
-constexpr int batch = 16;                // bands that are inverted side by side
-constexpr int fewest_spare_slots = 16;   // beyond twice the antennas
-constexpr float stopband_depth = 0.5f;   // under the passband's level
+constexpr int batch = 16;              // bands that are inverted side by side
+constexpr int fewest_spare_slots = 16; // beyond twice the antennas
+constexpr float stopband_depth = 0.5f; // under the passband's level
 constexpr float narrowest_passband = 0.35f, usual_passband = 0.82f;
 constexpr float quiet_coherence = 0.015f;
 constexpr float few_bands_caution = 0.1f;
-constexpr float plateau_height = 2;      // over the lowest level in the passband
+constexpr float plateau_height = 2;        // over the lowest level in the passband
 constexpr float quietest_tolerance = 1.2f; // the least of many powers reads low
 constexpr float most_excess = 1.6f;
 
@@ -41,7 +41,8 @@ struct spatial_view {
 //! A Hermitian matrix for each band of a batch.
 struct matrices {
     int size;
-    alignas(64) double re[max_channels][max_channels][batch], im[max_channels][max_channels][batch];
+    alignas(64) double re[max_channels][max_channels][batch],
+        im[max_channels][max_channels][batch];
 
     //! Gauss-Jordan, which needs no pivoting on a positive definite matrix.
     void invert()
@@ -90,7 +91,8 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
 {
     const int size = live.size(), count = slots - first_clean_slot(shape);
     const auto entry = [&](int b, int i, int j) {
-        return covariances[((first + b) * shape.channels + live[i]) * shape.channels + live[j]];
+        return covariances[((first + b) * shape.channels + live[i]) * shape.channels +
+                           live[j]];
     };
     double power[max_channels][batch], unit[max_channels][batch];
     for (int i = 0; i < size; i++) {
@@ -125,8 +127,9 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
         for (int j = 0; j < size; j++) {
             for (int b = 0; b < batch && i != j; b++) {
                 const double re = precision.re[i][j][b], im = precision.im[i][j][b];
-                share[i][b] += (re * re + im * im) * unpredictable[i][b] * unpredictable[j][b] -
-                               1.0 / (count - size + 2);
+                share[i][b] +=
+                    (re * re + im * im) * unpredictable[i][b] * unpredictable[j][b] -
+                    1.0 / (count - size + 2);
             }
         }
         for (int b = 0; b < batch; b++) {
@@ -136,10 +139,12 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
     for (int b = 0; b < batch; b++) {
         const bool clear = view.is_clear(first + b);
         for (int i = 0; i < size; i++) {
-            const double most = power[i][b] * unpredictable[i][b] * count / (count - size + 1);
+            const double most =
+                power[i][b] * unpredictable[i][b] * count / (count - size + 1);
             const double part = std::clamp(share[i][b], 0.0, 0.9);
             view.antennas[i].likely[first + b] = most / (1 + part);
-            view.antennas[i].at_least[first + b] = clear ? most * (1 - part) : most / (1 + part);
+            view.antennas[i].at_least[first + b] =
+                clear ? most * (1 - part) : most / (1 + part);
         }
     }
 }
@@ -152,7 +157,8 @@ ARRAYLEARN_CPU_CLONES void smooth(band_values& values, int bands)
     band_values sorted[widest];
     for (int i = 0; i < width; i++) {
         const auto first = values.begin() + (i - width / 2 + bands) % bands;
-        std::rotate_copy(values.begin(), first, values.begin() + bands, sorted[i].begin());
+        std::rotate_copy(
+            values.begin(), first, values.begin() + bands, sorted[i].begin());
         for (int j = i; j > 0; j--) {
 #pragma omp simd
             for (int band = 0; band < bands; band++) {
@@ -205,13 +211,15 @@ std::optional<int> find_stopband(const spatial_view& view, int bands)
  * The level of the lowest plateau in the passband. Bands with no common signal give it
  * best; failing those, the clear ones; failing those too, the lowest band.
  */
-float passband_level(const spatial_view& view, const band_values& levels, float lowest, int first, int end)
+float passband_level(
+    const spatial_view& view, const band_values& levels, float lowest, int first, int end)
 {
     std::vector<float> plateau;
     for (const float coherence : { quiet_coherence, view.clear_coherence }) {
         plateau.clear();
         for (int band = first; band < end; band++) {
-            if (levels[band] <= plateau_height * lowest && view.coherence[band] <= coherence) {
+            if (levels[band] <= plateau_height * lowest &&
+                view.coherence[band] <= coherence) {
                 plateau.push_back(levels[band]);
             }
         }
@@ -272,10 +280,11 @@ noise_floor estimate_floor(const chunk_shape& shape,
     band_values excess{};
     for (int i = 0; i < size; i++) {
         const auto& [likely, at_least] = view.antennas[i];
-        const float lowest =
-            *std::min_element(&at_least[unsearched], at_least.data() + bands - unsearched);
-        const float top = found ? passband_level(view, at_least, lowest, unsearched, bands - unsearched)
-                                : lowest * (bands < 64 ? few_bands_caution : 1);
+        const float lowest = *std::min_element(&at_least[unsearched],
+                                               at_least.data() + bands - unsearched);
+        const float top =
+            found ? passband_level(view, at_least, lowest, unsearched, bands - unsearched)
+                  : lowest * (bands < 64 ? few_bands_caution : 1);
         const float lowering = lowering_for(quietest[live[i]], at_least, bands, top);
         auto& antenna = floor.antennas[live[i]];
         antenna.passband = lowering * top;

@@ -8,7 +8,8 @@ namespace array_codec {
 
 using band_values = std::array<float, max_bands>;
 
-//! One antenna's noise, as the power of one coefficient. All zero if it cannot be measured.
+//! One antenna's noise, as the power of one coefficient. All zero if it cannot be
+//! measured.
 struct antenna_floor {
     float passband = 0;
     band_values bands{}; //!< the local floor, but never over the passband's

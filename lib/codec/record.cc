@@ -6,8 +6,6 @@
 namespace array_codec {
 namespace {
 
-constexpr uint64_t largest_count = uint64_t(1) << 60;
-
 //! The CRC-32 of zlib and Ethernet, of all but the checksum itself.
 uint32_t checksum_of(const record_header& header)
 {
@@ -42,7 +40,8 @@ void check(const record_header& header)
     const chunk_position& at = header.position;
     require(header.channels <= max_channels, "number of channels");
     require(header.samples >= 1 && header.samples <= chunk_samples, "number of samples");
-    require(header.frame_bytes <= most_bytes(chunk_shape(header.channels, header.samples)),
+    require(header.frame_bytes <=
+                most_bytes(chunk_shape(header.channels, header.samples)),
             "size of chunk");
     require(at.first_sample < largest_count && at.lost < largest_count, "position");
     require(at.sample_rate >= 0 && std::isfinite(at.sample_rate), "sample rate");

@@ -15,6 +15,7 @@ constexpr std::string_view magic = "\x89"
                                    "ARRAYZ\n";
 constexpr int format_version = 1;
 constexpr size_t most_metadata_bytes = 128 << 20;
+constexpr uint64_t largest_count = uint64_t(1) << 60; // of samples
 
 //! Where a chunk lies in its stream, and how the radio was tuned.
 struct chunk_position {
@@ -22,9 +23,9 @@ struct chunk_position {
     uint64_t lost = 0;      //!< all the samples that the radio has lost before it
     double sample_rate = 0; //!< 0 if unknown
     double frequency = NAN;
-    int64_t seconds = -1;   //!< the first sample's time, if not negative
+    int64_t seconds = -1; //!< the first sample's time, if not negative
     double fraction = 0;
-    uint64_t capture = 0;   //!< goes up at each retune or gap
+    uint64_t capture = 0; //!< goes up at each retune or gap
 };
 
 //! Exactly as it is stored.
@@ -61,7 +62,8 @@ struct found_header {
     size_t end() const { return frame_offset() + header.frame_bytes; }
 };
 
-//! The first intact header at or after `offset`. Its frame may be missing. Throws `refused`.
+//! The first intact header at or after `offset`. Its frame may be missing. Throws
+//! `refused`.
 std::optional<found_header> find_header(std::string_view bytes, size_t offset);
 
 } // namespace array_codec

@@ -14,7 +14,8 @@ constexpr int refinements_an_octave = 16;
 
 inline float refined(float step, int refinement)
 {
-    return refinement ? step * std::exp2(-float(refinement) / refinements_an_octave) : step;
+    return refinement ? step * std::exp2(-float(refinement) / refinements_an_octave)
+                      : step;
 }
 
 inline void scale_row(row& values, float factor)

@@ -26,7 +26,8 @@ decompress(ZSTD_DCtx* context, std::string_view frame, size_t most, std::string&
         throw damaged();
     }
     buffer.resize(std::max<size_t>(buffer.size(), size));
-    if (ZSTD_decompressDCtx(context, buffer.data(), size, frame.data(), frame.size()) != size) {
+    if (ZSTD_decompressDCtx(context, buffer.data(), size, frame.data(), frame.size()) !=
+        size) {
         throw damaged();
     }
     return size;
@@ -56,9 +57,10 @@ void section_writer::clear()
 void section_writer::compress(std::string& out)
 {
     section_sizes sizes;
-    std::transform(d_sections.begin(), d_sections.end(), sizes.begin(), [](auto& section) {
-        return section.second;
-    });
+    std::transform(d_sections.begin(),
+                   d_sections.end(),
+                   sizes.begin(),
+                   [](auto& section) { return section.second; });
     const size_t total = std::accumulate(sizes.begin(), sizes.end(), sizeof sizes);
     checked(ZSTD_CCtx_reset(d_context.get(), ZSTD_reset_session_only));
     checked(ZSTD_CCtx_setPledgedSrcSize(d_context.get(), total));
@@ -107,8 +109,8 @@ std::string compress_text(std::string_view text)
                                                                        ZSTD_freeCCtx);
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1));
     std::string frame(ZSTD_compressBound(text.size()), 0);
-    frame.resize(checked(
-        ZSTD_compress2(context.get(), frame.data(), frame.size(), text.data(), text.size())));
+    frame.resize(checked(ZSTD_compress2(
+        context.get(), frame.data(), frame.size(), text.data(), text.size())));
     return frame;
 }
 

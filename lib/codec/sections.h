@@ -10,8 +10,8 @@
 #include <string_view>
 #include <zstd.h>
 
-// A chunk's content is sorted into sections of like bytes. Each becomes a block of one zstd
-// frame, and so gets a Huffman table of its own.
+// A chunk's content is sorted into sections of like bytes. Each becomes a block of one
+// zstd frame, and so gets a Huffman table of its own.
 namespace array_codec {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
@@ -55,7 +55,8 @@ public:
     void compress(std::string& out);
 
 private:
-    std::array<std::pair<std::string, uint32_t>, section_count> d_sections; // and bytes in use
+    std::array<std::pair<std::string, uint32_t>, section_count>
+        d_sections; // and bytes in use
     std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> d_context;
 };
 

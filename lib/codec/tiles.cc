@@ -15,7 +15,10 @@ constexpr int largest_shift = 28;
 //! The real parts, then the imaginary ones.
 using tile = std::array<int32_t, 2 * tile_slots>;
 
-int shift_of(int kind) { return kind < first_shifted ? 0 : (kind - first_shifted) / 2 + 1; }
+int shift_of(int kind)
+{
+    return kind < first_shifted ? 0 : (kind - first_shifted) / 2 + 1;
+}
 
 int section_of(int kind)
 {
@@ -39,7 +42,8 @@ int kind_of(const tile& values)
     if (magnitudes < 2 && energy < 32) {
         return energy == 0 ? empty : first_two_bit + (energy > 4) + (energy > 14);
     }
-    return first_four_bit + (energy > 38) + (energy > 92) + (energy > 180) + (energy > 340);
+    return first_four_bit + (energy > 38) + (energy > 92) + (energy > 180) +
+           (energy > 340);
 }
 
 //! Byte i holds values i, i + count, and so on, from its low bits up.
@@ -55,7 +59,8 @@ packed<Bits> pack_values(const tile& values, int shift)
     for (int i = 0; i < count; i++) {
         uint32_t byte = 0;
         for (int field = 0; field < 8 / Bits; field++) {
-            byte |= (values[i + field * count] >> shift & ((1 << Bits) - 1)) << field * Bits;
+            byte |= (values[i + field * count] >> shift & ((1 << Bits) - 1))
+                    << field * Bits;
         }
         bytes[i] = byte;
     }
@@ -106,7 +111,8 @@ tile read_tile(section_reader& in)
         throw damaged();
     }
     if (kind < first_four_bit) {
-        return kind == empty ? tile{} : unpack_values<2>(in.take<packed<2>>(section_of(kind)));
+        return kind == empty ? tile{}
+                             : unpack_values<2>(in.take<packed<2>>(section_of(kind)));
     }
     tile values = unpack_values<4>(in.take<packed<4>>(section_of(kind)));
     for (int bit = 0; bit < shift_of(kind); bit++) {
@@ -119,7 +125,8 @@ tile read_tile(section_reader& in)
     return values;
 }
 
-//! Stored values all lean the same way, which wins back most of the bits that dither costs.
+//! Stored values all lean the same way, which wins back most of the bits that dither
+//! costs.
 float facing(float offset, float value) { return offset > 0 ? -value : value; }
 
 //! MurmurHash3's finaliser.
@@ -165,7 +172,8 @@ ARRAYLEARN_CPU_CLONES tile_powers measure_tiles(const row& values)
     return powers;
 }
 
-ARRAYLEARN_CPU_CLONES void write_row(row& values, unsigned kept, dither& source, section_writer& out)
+ARRAYLEARN_CPU_CLONES void
+write_row(row& values, unsigned kept, dither& source, section_writer& out)
 {
     const row offsets = source.next();
     for (int index = 0; index < row_tiles; index++) {

@@ -86,7 +86,8 @@ interleave(const sample* const* antennas, int channels, int count, Part* out)
     for (int first = 0; first < count; first += tile_samples) {
         const int size = std::min(tile_samples, count - first);
         for (int i = 0; i < channels; i++) {
-            convert(reinterpret_cast<const float*>(antennas[i] + first), 2 * size, tile[i]);
+            convert(
+                reinterpret_cast<const float*>(antennas[i] + first), 2 * size, tile[i]);
         }
         const auto with_stride = [&](auto stride) {
             for (int n = 0; n < size; n++) {
@@ -96,7 +97,8 @@ interleave(const sample* const* antennas, int channels, int count, Part* out)
                 }
             }
         };
-        channels == 4 ? with_stride(std::integral_constant<int, 4>{}) : with_stride(channels);
+        channels == 4 ? with_stride(std::integral_constant<int, 4>{})
+                      : with_stride(channels);
     }
 }
 
@@ -160,7 +162,8 @@ PYBIND11_MODULE(_codec, module)
 
     module.def("find_header", [](std::string_view bytes) {
         const auto found = find_header(bytes, 0);
-        return found ? std::optional(std::pair(found->offset, found->header)) : std::nullopt;
+        return found ? std::optional(std::pair(found->offset, found->header))
+                     : std::nullopt;
     });
     module.def("metadata_record",
                [](std::string_view text) { return py::bytes(metadata_record(text)); });
@@ -172,6 +175,14 @@ PYBIND11_MODULE(_codec, module)
         }
     });
     module.def("decode", &decode, "header"_a, "frame"_a, "antennas"_a.noconvert());
-    module.def("decode_interleaved", &decode_interleaved<float>, "header"_a, "frame"_a, "out"_a.noconvert());
-    module.def("decode_interleaved", &decode_interleaved<int16_t>, "header"_a, "frame"_a, "out"_a.noconvert());
+    module.def("decode_interleaved",
+               &decode_interleaved<float>,
+               "header"_a,
+               "frame"_a,
+               "out"_a.noconvert());
+    module.def("decode_interleaved",
+               &decode_interleaved<int16_t>,
+               "header"_a,
+               "frame"_a,
+               "out"_a.noconvert());
 }

@@ -3,6 +3,8 @@
 from .array_embedder import array_embedder
 from .arraylearn_python import (
     beamformer,
+    array_compressor,
+    array_decompressor,
     channel_aligner,
     channel_masker,
     multichannel_stft,
@@ -19,6 +21,8 @@ from .sigmf_sink import sigmf_sink
 from .signal_detector import signal_detector
 
 __all__ = [
+    "array_compressor",
+    "array_decompressor",
     "array_embedder",
     "bandwidth_regression",
     "beamformer",

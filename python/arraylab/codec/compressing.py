@@ -149,7 +149,9 @@ def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[P
             if capture.frequency is not None:
                 at.frequency = capture.frequency
             if capture.time_ns is not None and (rate or not elapsed):
-                at.seconds, rest = divmod(capture.time_ns + round(elapsed * 1e9 / (rate or 1)), 10**9)
+                at.seconds, rest = divmod(
+                    capture.time_ns + round(elapsed * 1e9 / (rate or 1)), 10**9
+                )
                 at.fraction = rest / 1e9
             yield at, min(CHUNK_SAMPLES, capture.sample_count - elapsed)
 

@@ -62,13 +62,15 @@ def read_compressed(path: Path, options: ReadOptions) -> Source:
             f"{path}: is cut off; samples {samples.num_samples:,} to {length - 1:,} are lost"
         )
     if index.misplaced:
-        notes.append(f"{path}: chunks out of order, or of another stream: {index.misplaced:,} left out")
+        notes.append(
+            f"{path}: chunks out of order, or of another stream: {index.misplaced:,} left out"
+        )
     return Source(path, COMPRESSED, [replace(stream, notes=notes)])
 
 
 def describe_losses(path: Path, losses: Sequence[range]) -> list[str]:
     notes = [
-        f"{path}: is damaged; samples {lost.start:,} to {lost.stop - 1:,} are lost, and read as zero"
+        f"{path}: is damaged; samples {lost.start:,} to {lost.stop - 1:,} are lost (now zero)"
         for lost in losses[:MOST_LOSSES_NAMED]
     ]
     if rest := losses[MOST_LOSSES_NAMED:]:

@@ -4,8 +4,8 @@ import os
 import reprlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -188,9 +188,7 @@ def _hertz(fields: Fields, key: str, path: Path) -> float | None:
     return None if fields.get(key) is None else limits.number(fields[key], f"{path}: {key}")
 
 
-def _sorted_entries(
-    document: Fields, key: str, path: Path
-) -> tuple[list[Fields], int]:
+def _sorted_entries(document: Fields, key: str, path: Path) -> tuple[list[Fields], int]:
     """Captures or annotations in order, and the index that they give the first sample."""
     offset = _whole(document["global"], "core:offset", path) or 0
     entries = object_list(document, key, path)

@@ -25,7 +25,9 @@ void bind_array_codec(py::module& m)
         .def("samples_zeroed", &array_compressor::samples_zeroed);
 
     py::class_<array_decompressor, gr::block, gr::basic_block, array_decompressor::sptr>(
-        m, "array_decompressor", "Restores an array's streams from an array_compressor's bytes.")
+        m,
+        "array_decompressor",
+        "Restores an array's streams from an array_compressor's bytes.")
         .def(py::init(&array_decompressor::make), "num_channels"_a = 4)
         .def("samples_lost", &array_decompressor::samples_lost)
         .def("error", &array_decompressor::error);

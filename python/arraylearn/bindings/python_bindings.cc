@@ -5,6 +5,7 @@ namespace py = pybind11;
 
 // gr_modtool adds new blocks between the markers.
 // BINDING_FUNCTION_PROTOTYPES(
+void bind_array_codec(py::module& m);
 void bind_front_ends(py::module& m);
 void bind_channel_masker(py::module& m);
 void bind_signal_meter(py::module& m);
@@ -19,6 +20,7 @@ PYBIND11_MODULE(arraylearn_python, m)
     py::module::import("gnuradio.gr"); // The base classes.
 
     // BINDING_FUNCTION_CALLS(
+    bind_array_codec(m);
     bind_front_ends(m);
     bind_channel_masker(m);
     bind_signal_meter(m);
