@@ -17,7 +17,8 @@ add_library(array_codec STATIC
 target_include_directories(array_codec SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
 target_link_libraries(array_codec PUBLIC ${ZSTD_LIBRARY})
 # Non-finite samples are removed first, so complex products need no care for them.
+# Jamming two loops over lanes together stops GCC from vectorising them.
 target_compile_options(array_codec
-    PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>
+    PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range;-fno-loop-unroll-and-jam>"
     PUBLIC -fno-trapping-math
 )

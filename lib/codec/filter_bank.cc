@@ -142,6 +142,13 @@ struct cosine_transform {
     }
 };
 
+//! A column's samples lie too far apart for the CPU to fetch them ahead unasked.
+void prefetch(const float* parts)
+{
+    __builtin_prefetch(parts, 0, 2);
+    __builtin_prefetch(parts + lanes, 0, 2);
+}
+
 template <typename Values>
 auto* part_of(Values& values, int part)
 {
@@ -169,6 +176,7 @@ ARRAYLEARN_CPU_CLONES void run_analysis(const chunk_shape& shape,
         fft.run(work, slots);
         for (int bin = 0; bin < slots; bin++) {
             twiddle.apply(work[fft.place(bin, slots)], bin, column);
+            prefetch(samples + 2 * (bin * bands + (column + lanes) % bands));
         }
         for (int group = 0; group < groups; group++) {
             transpose_packs(
@@ -177,9 +185,7 @@ ARRAYLEARN_CPU_CLONES void run_analysis(const chunk_shape& shape,
         }
     }
 
-    const auto place = [&, by = longest_fft / bands](int band) {
-        return fft.place((band ^ (bands / 2)) * by, longest_fft);
-    };
+    const auto place = [&](int band) { return fft.place(band ^ (bands / 2), bands); };
     for (int group = 0; group < groups / 2; group++) {
         fft.run(spectrum + group * bands, bands);
         fft.run(spectrum + (groups - 1 - group) * bands, bands);
@@ -253,6 +259,7 @@ ARRAYLEARN_CPU_CLONES void run_synthesis(const chunk_shape& shape,
         }
         for (int bin = 0; bin < slots; bin++) {
             twiddle.apply(work[bin], bin, column);
+            prefetch(samples + 2 * (bin * bands + column));
         }
         fft.run(work, slots);
         for (int i = 0; i < slots; i++) {

@@ -46,7 +46,10 @@ public:
     }
 
     //! Where run() leaves a bin.
-    int place(int bin, int size) const { return d_reversed[bin * (longest_fft / size)]; }
+    int place(int bin, int size) const
+    {
+        return d_reversed[bin] >> (__builtin_ctz(longest_fft) - __builtin_ctz(size));
+    }
 
     //! In place and unscaled, by radix 4. `size` is a power of two.
     void run(pack* data, int size) const
@@ -99,16 +102,22 @@ void transpose(From from, To to)
     // Four perfect shuffles, which compilers know how to vectorise.
     constexpr int half = lanes * lanes / 2;
     alignas(64) float square[2][lanes * lanes];
+#pragma GCC unroll 16
     for (int i = 0; i < lanes; i++) {
         std::memcpy(square[0] + i * lanes, from(i), sizeof(float) * lanes);
     }
 #pragma GCC unroll 4
     for (int round = 0; round < 4; round++) {
-        for (int i = 0; i < half; i++) {
-            square[~round & 1][2 * i] = square[round & 1][i];
-            square[~round & 1][2 * i + 1] = square[round & 1][half + i];
+#pragma GCC unroll 8
+        for (int first = 0; first < half; first += lanes) {
+            FOR_EACH_LANE (l) {
+                const int i = first + l;
+                square[~round & 1][2 * i] = square[round & 1][i];
+                square[~round & 1][2 * i + 1] = square[round & 1][half + i];
+            }
         }
     }
+#pragma GCC unroll 16
     for (int i = 0; i < lanes; i++) {
         std::memcpy(to(i), square[0] + i * lanes, sizeof(float) * lanes);
     }
