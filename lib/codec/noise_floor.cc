@@ -19,9 +19,11 @@ constexpr float few_bands_caution = 0.1f;
 constexpr float plateau_height = 2;        // over the lowest level in the passband
 constexpr float quietest_tolerance = 1.2f; // the least of many powers reads low
 constexpr float most_excess = 1.6f;
+constexpr double loading = 1e-6; // of the power; floats resolve no less in a covariance
 
+//! The noise in each band. Infinite where the signals are too strong to see under.
 struct antenna_view {
-    band_values likely, at_least; // the noise; equal where the band is not clear
+    band_values likely, at_least;
 };
 
 struct spatial_view {
@@ -50,7 +52,7 @@ struct matrices {
         for (int k = 0; k < size; k++) {
             double inverse[batch];
             for (int b = 0; b < batch; b++) {
-                inverse[b] = 1 / std::max(re[k][k][b], 1e-9);
+                inverse[b] = 1 / std::max(re[k][k][b], loading / 100);
                 re[k][k][b] = 1, im[k][k][b] = 0;
             }
             for (int j = 0; j < size; j++) {
@@ -107,7 +109,8 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
         for (int j = 0; j < size; j++) {
             for (int b = 0; b < batch; b++) {
                 const double scale = unit[i][b] * unit[j][b];
-                precision.re[i][j][b] = i == j ? 1 : entry(b, i, j).real() * scale;
+                precision.re[i][j][b] =
+                    i == j ? 1 + loading : entry(b, i, j).real() * scale;
                 precision.im[i][j][b] = entry(b, i, j).imag() * scale;
             }
         }
@@ -119,7 +122,7 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
     double unpredictable[max_channels][batch], share[max_channels][batch] = {};
     for (int i = 0; i < size; i++) {
         for (int b = 0; b < batch; b++) {
-            unpredictable[i][b] = 1 / std::max(1.0, precision.re[i][i][b]);
+            unpredictable[i][b] = 1 / precision.re[i][i][b];
         }
     }
     std::fill_n(&view.coherence[first], batch, 0);
@@ -139,12 +142,17 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
     for (int b = 0; b < batch; b++) {
         const bool clear = view.is_clear(first + b);
         for (int i = 0; i < size; i++) {
-            const double most =
-                power[i][b] * unpredictable[i][b] * count / (count - size + 1);
-            const double part = std::clamp(share[i][b], 0.0, 0.9);
-            view.antennas[i].likely[first + b] = most / (1 + part);
+            const double left = unpredictable[i][b],
+                         part = std::clamp(share[i][b], 0.0, 0.9);
+            const auto noise = [&](double correction) {
+                const bool resolved = left > 5 * loading && part >= 0;
+                const double unbiased = power[i][b] * count / (count - size + 1);
+                return resolved ? unbiased * correction * (left - (1 + part) * loading)
+                                : INFINITY;
+            };
+            view.antennas[i].likely[first + b] = noise(1 / (1 + part));
             view.antennas[i].at_least[first + b] =
-                clear ? most * (1 - part) : most / (1 + part);
+                noise(clear ? 1 - part : 1 / (1 + part));
         }
     }
 }
@@ -282,6 +290,9 @@ noise_floor estimate_floor(const chunk_shape& shape,
         const auto& [likely, at_least] = view.antennas[i];
         const float lowest = *std::min_element(&at_least[unsearched],
                                                at_least.data() + bands - unsearched);
+        if (std::isinf(lowest)) {
+            continue;
+        }
         const float top =
             found ? passband_level(view, at_least, lowest, unsearched, bands - unsearched)
                   : lowest * (bands < 64 ? few_bands_caution : 1);

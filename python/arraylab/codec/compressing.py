@@ -72,6 +72,8 @@ def compress(
     step = 0 if datatype.component[0] == "f" else 2.0 ** (1 - int(datatype.component[1:]))
     checked = settings.checked()
     document, original = describe(recording)
+    if COMPRESSION in document["global"]:
+        original[COMPRESSION] = document["global"][COMPRESSION]
     document["global"][COMPRESSION] = {
         "keep": settings.keep,
         "margin_db": checked.margin_db,
@@ -141,7 +143,7 @@ def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[P
     """Each chunk's position and length. None spans a retune or a gap."""
     lost = 0
     for number, capture in enumerate(captures):
-        lost += capture.lost_before
+        lost = (lost + capture.lost_before) % 2**60  # the most that a header may claim
         for elapsed in range(0, capture.sample_count, CHUNK_SAMPLES):
             at = Position()
             at.first_sample, at.lost, at.capture = capture.sample_start + elapsed, lost, number

@@ -4,9 +4,10 @@ import math
 from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from arraylab import _codec
-from arraylab._codec import HEADER_BYTES, Header, Position
+from arraylab._codec import HEADER_BYTES, Header
 from arraylab.errors import InputError
 from arraylab.recording import limits
 
@@ -16,6 +17,17 @@ Found = tuple[int, Header]  # and its offset
 SEARCH_BYTES = 1 << 18
 # Lost samples are read as zeros, so a few forged bytes must not stand for terabytes.
 MAX_LOST_SAMPLES = 1 << 28
+MAX_LOST_TO_PRESENT = 100  # for a file in which that is more
+
+
+class Tuning(NamedTuple):
+    """What the first intact chunk of a capture says."""
+
+    start: int
+    radio_index: int
+    sample_rate: float  # 0 if unknown
+    frequency: float | None
+    time_ns: int | None
 
 
 class ChunkIndex:
@@ -25,18 +37,25 @@ class ChunkIndex:
         self.offsets, self.starts, self.ends = array("q"), array("q"), array("q")
         self.channels = 0
         self.metadata: bytes | None = None
-        self.captures: list[Position] = []  # each one's first intact chunk
+        self.captures: list[Tuning] = []
         self.finest_step = math.inf
         self.claimed_end = 0  # of the chunks, even those that are cut off
         self.misplaced = 0
+        self._capture: int | None = None
+        self._restart = 0  # where the sender last began to count from zero
+        has_ended = False
         try:
             for offset, header, is_whole in _records(read, size):
-                if header.channels:
+                if not header.channels:
+                    if is_whole and self.metadata is None and not has_ended:
+                        frame = read(header.frame_bytes, offset + HEADER_BYTES)
+                        self.metadata = _codec.metadata_text(frame)
+                    has_ended = bool(self.offsets)
+                elif has_ended:
+                    self.misplaced += 1
+                else:
                     self._add(offset, header, is_whole)
                     limits.check_count(len(self.captures), limits.MAX_ENTRIES, "captures", name)
-                elif is_whole and self.metadata is None and not self.misplaced:
-                    frame = read(header.frame_bytes, offset + HEADER_BYTES)
-                    self.metadata = _codec.metadata_text(frame)
         except _codec.Refused as error:
             raise InputError(f"{name}: {error}") from None
         if not self.offsets:
@@ -44,10 +63,11 @@ class ChunkIndex:
         # A stream may be joined at any moment, but a file with metadata starts at zero.
         self.origin = 0 if self.metadata else self.starts[0]
         present = sum(self.ends) - sum(self.starts)
-        if (lost := self.ends[-1] - self.origin - present) > max(MAX_LOST_SAMPLES, present):
+        lost = self.ends[-1] - self.origin - present
+        if lost > max(MAX_LOST_SAMPLES, MAX_LOST_TO_PRESENT * present):
             raise InputError(
-                f"{name}: its headers claim that {lost:,} samples are missing among "
-                f"{present:,}, which is over the limit of {MAX_LOST_SAMPLES:,}"
+                f"{name}: its headers claim that {lost:,} samples are missing and only "
+                f"{present:,} are there, which is past belief"
             )
 
     def holes(self) -> list[range]:
@@ -56,8 +76,10 @@ class ChunkIndex:
         return [range(a - self.origin, b - self.origin) for a, b in pairs if a < b]
 
     def _add(self, offset: int, header: Header, is_whole: bool) -> None:
-        position = header.position
-        start = position.first_sample
+        at = header.position
+        if at.first_sample == 0 and self.offsets and not self.metadata:
+            self._restart, self._capture = self.ends[-1], None
+        start = limits.whole_number(self._restart + at.first_sample, "a chunk's start", 0, 2**62)
         if self.offsets and (header.channels != self.channels or start < self.ends[-1]):
             self.misplaced += 1
             return
@@ -70,9 +92,13 @@ class ChunkIndex:
         self.ends.append(start + header.samples)
         if header.finest_step > 0:
             self.finest_step = min(self.finest_step, header.finest_step)
-        last = self.captures[-1] if self.captures else None
-        if not last or last.capture != position.capture:
-            self.captures.append(position)
+        if at.capture != self._capture:
+            self._capture = at.capture
+            frequency = None if math.isnan(at.frequency) else at.frequency
+            time_ns = at.seconds * 10**9 + round(at.fraction * 1e9)
+            known_time = time_ns if 0 <= at.seconds < 2**32 else None
+            radio_index = at.first_sample + at.lost
+            self.captures.append(Tuning(start, radio_index, at.sample_rate, frequency, known_time))
 
 
 def read_chunk(read: Read, offset: int) -> tuple[Header, bytes] | None:

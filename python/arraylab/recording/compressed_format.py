@@ -1,7 +1,5 @@
 """The array codec's files, read in place."""
 
-import logging
-import math
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -50,8 +48,10 @@ def read_compressed(path: Path, options: ReadOptions) -> Source:
         fields |= {"core:datatype": samples.datatype.name, "core:num_channels": index.channels}
         stream = described_stream(samples, document, options, path)
         done = fields.get(COMPRESSION)
-        claimed = done.get("samples") if isinstance(done, dict) else None
-        length = limits.whole_number(claimed, f"{path}: the length in its metadata")
+        done = done if isinstance(done, dict) else {}
+        length = limits.whole_number(done.get("samples"), f"{path}: the length in its metadata")
+        if done.get("keep") == "signals":
+            notes.append(f"{path}: holds no noise floor (--keep signals), which misleads detectors")
     else:
         stream = _tagged_stream(samples, options)
         length = index.claimed_end - index.origin
@@ -129,6 +129,8 @@ class CompressedSamples:
             for output in outputs.values():
                 output[:] = 0
             if chunk not in self._reported:
+                import logging  # slow to load, and most files are whole
+
                 self._reported.add(chunk)
                 (text,) = describe_losses(self.region.name, [self.span(chunk)])
                 logging.getLogger("arraylab").warning(text)
@@ -162,7 +164,7 @@ def _decoded(samples: CompressedSamples, chunk: int) -> Samples:
 def _tagged_stream(samples: CompressedSamples, options: ReadOptions) -> Stream:
     """The Array Compressor's output has no metadata but what each header says."""
     index, path = samples.index, samples.region.name
-    rates = {position.sample_rate for position in index.captures} - {0}
+    rates = {at.sample_rate for at in index.captures} - {0}
     if len(rates) > 1 and options.sample_rate is None:
         raise InputError(f"{path}: its sample rate changes; pass --rate HZ to read it as one")
     rate = options.sample_rate or (
@@ -170,10 +172,10 @@ def _tagged_stream(samples: CompressedSamples, options: ReadOptions) -> Stream:
     )
     segments = [
         Segment(
-            at.first_sample - index.origin,
-            None if math.isnan(at.frequency) else limits.number(at.frequency, f"{path}: frequency"),
-            at.seconds * 10**9 + round(at.fraction * 1e9) if 0 <= at.seconds < 2**32 else None,
-            global_index=at.first_sample + at.lost,
+            at.start - index.origin,
+            at.frequency and limits.number(at.frequency, f"{path}: the frequency"),
+            at.time_ns,
+            global_index=at.radio_index,
         )
         for at in index.captures
     ]
