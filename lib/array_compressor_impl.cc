@@ -49,7 +49,7 @@ array_compressor_impl::array_compressor_impl(int num_channels,
     }
     // The scheduler makes the upstream buffers twice this long.
     set_relative_rate(1, buffered_chunks / 2 * chunk_samples);
-    set_min_output_buffer(0, output_buffer_bytes);
+    reserve_output(*this, 0, output_buffer_bytes);
     set_tag_propagation_policy(TPP_DONT);
 }
 

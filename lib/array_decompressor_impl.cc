@@ -37,7 +37,7 @@ array_decompressor_impl::array_decompressor_impl(int num_channels)
     set_output_multiple(chunk_samples);
     set_relative_rate(2 * chunk_samples, input_buffer_bytes);
     for (int port = 0; port < num_channels; port++) {
-        set_min_output_buffer(port, buffered_chunks * chunk_samples);
+        reserve_output(*this, port, buffered_chunks * chunk_samples);
     }
     set_tag_propagation_policy(TPP_DONT);
 }

@@ -16,6 +16,8 @@ WRITERS = {
     "annotate in place": "detect {recording} --annotate {recording}",
     "plot": "detect {recording} --plot a.png",
     "embed": f"embed {{recording}} --model {RUN}/encoder.onnx --out a.npy",
+    "compress": "compress {recording} --out a.arrayz",
+    "decompress": f"decompress {RUN.parent}/compressed-1.arrayz --out a.sigmf-meta",
     "record": "record --radio simulator --rate 5e6 --frequency 1e9 --dwell 0.01 --out .",
     "simulate": "simulate --recordings 1 --frames 1 --out .",
 }

@@ -14,14 +14,17 @@ constexpr int batch = 16;              // bands that are inverted side by side
 constexpr int fewest_spare_slots = 16; // beyond twice the antennas
 constexpr float stopband_depth = 0.5f; // under the passband's level
 constexpr float narrowest_passband = 0.35f, usual_passband = 0.82f;
+constexpr float widest_sharp_passband = 0.9f, cliff_depth = 0.25f;
 constexpr float quiet_coherence = 0.015f;
-constexpr float few_bands_caution = 0.1f;
+// Where no floor is in clear sight, the lowest level is lowered by these.
+constexpr float array_caution = 0.5f, few_bands_caution = 0.1f;
 constexpr float plateau_height = 2;        // over the lowest level in the passband
 constexpr float quietest_tolerance = 1.2f; // the least of many powers reads low
 constexpr float most_excess = 1.6f;
 constexpr double loading = 1e-6; // of the power; floats resolve no less in a covariance
+constexpr double finest_resolved = 5 * loading;
 
-//! The noise in each band. Infinite where the signals are too strong to see under.
+//! The noise in each band. `at_least` is infinite under signals too strong to see under.
 struct antenna_view {
     band_values likely, at_least;
 };
@@ -144,15 +147,14 @@ ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
         for (int i = 0; i < size; i++) {
             const double left = unpredictable[i][b],
                          part = std::clamp(share[i][b], 0.0, 0.9);
-            const auto noise = [&](double correction) {
-                const bool resolved = left > 5 * loading && part >= 0;
-                const double unbiased = power[i][b] * count / (count - size + 1);
-                return resolved ? unbiased * correction * (left - (1 + part) * loading)
-                                : INFINITY;
-            };
-            view.antennas[i].likely[first + b] = noise(1 / (1 + part));
-            view.antennas[i].at_least[first + b] =
-                noise(clear ? 1 - part : 1 / (1 + part));
+            const double unbiased = power[i][b] * count / (count - size + 1);
+            const double most = unbiased * (left - (1 + part) * loading);
+            const bool resolved = left > finest_resolved && part >= 0;
+            auto& [likely, at_least] = view.antennas[i];
+            likely[first + b] = resolved ? most / (1 + part) : unbiased * finest_resolved;
+            at_least[first + b] = !resolved ? INFINITY
+                                  : clear   ? most * (1 - part)
+                                            : most / (1 + part);
         }
     }
 }
@@ -205,14 +207,24 @@ std::optional<int> find_stopband(const spatial_view& view, int bands)
             return std::nullopt;
         }
         const float limit = stopband_depth * quantile(levels, 0.75);
-        int band = 0;
-        while (band < outside &&
-               std::max(antenna.likely[band], antenna.likely[bands - 1 - band]) < limit) {
-            band++;
+        int low = 0; // Counted, so that a spur in the stopband does not end it.
+        for (int band = 0; band < bands / 2; band++) {
+            low +=
+                std::max(antenna.likely[band], antenna.likely[bands - 1 - band]) < limit;
         }
-        outside = band;
+        outside = std::min(outside, low);
     }
-    return bands - 2 * outside < narrowest_passband * bands ? 0 : outside;
+    // Filters that pass nearly all the band slope gently; a cliff there is a carrier's
+    // edge.
+    const auto has_cliff = [&](const antenna_view& antenna) {
+        return antenna.likely[std::max(outside - 3, 0)] <
+               cliff_depth * antenna.likely[outside + 1];
+    };
+    const float share = 1 - 2.0f * outside / bands;
+    const bool is_carrier =
+        share > widest_sharp_passband &&
+        std::any_of(view.antennas.begin(), view.antennas.end(), has_cliff);
+    return share < narrowest_passband || is_carrier ? 0 : outside;
 }
 
 /*!
@@ -285,6 +297,7 @@ noise_floor estimate_floor(const chunk_shape& shape,
         unsearched = found > 0 ? *found + bands / 25 : 0;
         unfollowed = std::min<int>(found.value_or(0), (1 - usual_passband) * bands / 2);
     }
+    const float caution = bands < 64 ? few_bands_caution : size > 1 ? array_caution : 1;
     band_values excess{};
     for (int i = 0; i < size; i++) {
         const auto& [likely, at_least] = view.antennas[i];
@@ -295,7 +308,7 @@ noise_floor estimate_floor(const chunk_shape& shape,
         }
         const float top =
             found ? passband_level(view, at_least, lowest, unsearched, bands - unsearched)
-                  : lowest * (bands < 64 ? few_bands_caution : 1);
+                  : lowest * caution;
         const float lowering = lowering_for(quietest[live[i]], at_least, bands, top);
         auto& antenna = floor.antennas[live[i]];
         antenna.passband = lowering * top;

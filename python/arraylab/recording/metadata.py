@@ -11,6 +11,7 @@ from arraylab.recording.storage import Region
 
 META, DATA, COLLECTION, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf-collection", ".sigmf"
 SIGMF_VERSION = "1.2.0"
+PHASES = "arraylearn:phase_offsets"  # each channel's spatial:phase_offset, once interleaved
 _EXTENSION_VERSIONS = {"spatial": "1.1.0"}
 
 Fields = dict[str, Any]

@@ -30,5 +30,8 @@ void bind_array_codec(py::module& m)
         "Restores an array's streams from an array_compressor's bytes.")
         .def(py::init(&array_decompressor::make), "num_channels"_a = 4)
         .def("samples_lost", &array_decompressor::samples_lost)
-        .def("error", &array_decompressor::error);
+        .def_property_readonly("error", [](const array_decompressor& block) {
+            const auto type = py::module::import("arraylab.errors").attr("InputError");
+            return block.error().empty() ? py::object(py::none()) : type(block.error());
+        });
 }

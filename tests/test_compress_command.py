@@ -1,0 +1,228 @@
+"""`arraylearn compress` and `decompress`, and compressed files as recordings."""
+
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import sigmf
+
+import codec_format
+import rate_distortion
+from arraylab import codec
+from arraylab.errors import InputError
+from arraylab.recording import ReadOptions, find_recordings, open_recording
+from command import detect, refusal, run, write_recording
+from flowgraphs import noise
+from test_codec import CHUNK, power_db, scene
+from test_stored_formats import FORMATS, RECORDING
+
+COUNT = 4 * CHUNK + 5000
+CAPTURES = [
+    {"core:sample_start": 0, "core:frequency": 1e8, "core:datetime": "2024-05-17T09:30:00Z"},
+    {"core:sample_start": 3 * CHUNK, "core:frequency": 2e8, "core:global_index": 10**6, "my:a": 1},
+]
+LABEL = {"core:sample_start": 9, "core:sample_count": 99, "core:comment": "größe", "my:b": [1]}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    base = tmp_path_factory.mktemp("codec") / "original"
+    return write_recording(base, scene(4, COUNT), 1e6, CAPTURES, [LABEL])
+
+
+@pytest.fixture(scope="module")
+def packed(original):
+    codec.compress(original, path := original.with_name("packed"))
+    return path
+
+
+def samples_of(path):
+    recording = open_recording(path)
+    return recording.read(0, recording.num_samples)
+
+
+def test_a_round_trip_keeps_the_metadata_and_reports_the_true_error(original, tmp_path):
+    before = original.with_suffix(".sigmf-data").read_bytes()
+    said = run("compress", original, "--out", tmp_path / "a.zst").stdout
+    report = json.loads(run("compress", original, "--json", "--out", tmp_path / "b").stdout)
+    run("decompress", tmp_path / "a.zst", "--out", tmp_path / "out.sigmf-meta")
+    assert original.with_suffix(".sigmf-data").read_bytes() == before
+
+    result = sigmf.fromfile(str(tmp_path / "out.sigmf-meta"))
+    result.validate()
+    assert (result.get_captures(), result.get_annotations()) == (CAPTURES, [LABEL])
+    fields = json.loads((tmp_path / "out.sigmf-meta").read_text())["global"]
+    assert fields | json.loads(original.read_text())["global"] == fields
+    error_db = power_db(result.read_samples().T - samples_of(original))
+    assert report["noise_floor_dbfs"] == pytest.approx([0] * 4, abs=0.3)
+    assert np.add(report["error_db"], report["noise_floor_dbfs"]) == pytest.approx(
+        error_db, abs=0.1
+    )
+    assert report["ratio"] == len(before) / (tmp_path / "a.zst").stat().st_size
+    assert "Lossy" in said
+    assert f"{report['ratio']:.2f}x" in said
+
+
+@pytest.mark.parametrize(
+    ("stored", "noise_steps", "expected"),
+    [("ci8", 1, "ci16_le"), ("ci16_le", 20, "ci16_le"), ("ci16_le", 1, "cf32_le")],
+)
+def test_integers_return_in_16_bits_if_that_keeps_the_margin(
+    stored, noise_steps, expected, tmp_path
+):
+    part = np.dtype("i1" if stored == "ci8" else "<i2")
+    np.rint(noise(0, CHUNK, 2).view(np.float32) * noise_steps).astype(part).tofile(tmp_path / "raw")
+    recording = open_recording(tmp_path / "raw", ReadOptions(stored, num_channels=2))
+    codec.compress(recording, tmp_path / "a")
+    result = codec.decompress(tmp_path / "a", tmp_path / "out")
+    before = recording.read(0, CHUNK)
+    assert result.datatype == expected
+    assert -11 < power_db(samples_of(result.path) - before, None) - power_db(before, None) < -10
+
+
+def test_full_scale_integers_do_not_wrap(tmp_path):
+    np.random.default_rng(0).choice([-32768, 32767], 2 * CHUNK).astype("<i2").tofile(
+        tmp_path / "a.ci16"
+    )
+    codec.compress(tmp_path / "a.ci16", tmp_path / "a")
+    error = samples_of(codec.decompress(tmp_path / "a", tmp_path / "b").path)
+    assert power_db(error - samples_of(tmp_path / "a.ci16")) < -7
+
+
+def test_antennas_keep_their_places_and_phases_when_they_are_picked_or_joined(tmp_path):
+    paths = [
+        write_recording(
+            tmp_path / f"rx{k}",
+            noise(k, 1, 999),
+            captures=[
+                {
+                    "core:sample_start": 0,
+                    "spatial:element_geometry": [{"point": [k, 0, 0]}],
+                    "spatial:phase_offset": 10 * k,
+                }
+            ],
+            annotations=[LABEL],
+        )
+        for k in range(3)
+    ]
+    run("compress", *paths, "--out", tmp_path / "a")
+    run("compress", tmp_path / "a", "--channels", "2,0", "--out", tmp_path / "b")
+    document = json.loads(codec.decompress(tmp_path / "b", tmp_path / "c").path.read_text())
+    points = document["captures"][0]["spatial:element_geometry"]
+    assert [each["point"][0] for each in points] == [2, 0]
+    assert document["global"]["arraylearn:phase_offsets"] == [20, 0]
+    assert document["annotations"] == [LABEL]
+    assert power_db(samples_of(tmp_path / "c")[0] - noise(2, 1, 999)) < -7  # compressed twice
+
+
+def test_any_part_of_any_channel_is_read_in_place(packed, original, tmp_path):
+    whole = samples_of(codec.decompress(packed, tmp_path / "out").path)
+    recording = pickle.loads(pickle.dumps(open_recording(packed, ReadOptions(channels=(3, 1)))))
+    assert recording.captures == open_recording(original).captures
+    for start, count in [(0, COUNT), (CHUNK - 1, 2), (CHUNK, CHUNK), (7, 0), (COUNT - 1, 1)]:
+        assert np.array_equal(recording.read(start, count), whole[[3, 1], start : start + count])
+
+
+@pytest.mark.parametrize("name", ["a", "a.zst", "a.sigmf", "a.sigmf-data", "a.hdr", "a.cf32"])
+def test_it_is_recognised_under_any_name(packed, name, tmp_path):
+    shutil.copy(packed, tmp_path / name)
+    (found,) = find_recordings([tmp_path])
+    assert found.num_samples == open_recording(tmp_path / name).num_samples == COUNT
+
+
+def test_detection_finds_the_same_signals_and_annotates(original, packed, tmp_path):
+    before, after = detect(original), detect(packed, "--annotate", tmp_path / "out")
+    assert len(before) >= 3
+    for key, tolerance in (("sample_start", 2048), ("freq_lower_edge", 2000), ("snr_db", 1)):
+        found = sorted(row[key] for row in after)
+        assert found == pytest.approx(sorted(row[key] for row in before), abs=tolerance)
+    assert np.array_equal(samples_of(tmp_path / "out"), samples_of(packed))
+
+
+def overwritten(record, offset):
+    return record[:offset] + b"\xff" * 8 + record[offset + 8 :]
+
+
+DAMAGE = {  # to the list of records, and the chunk that it costs
+    "frame": (lambda r: [*r[:2], overwritten(r[2], 5000), *r[3:]], 1),
+    "size in a header": (lambda r: [*r[:2], overwritten(r[2], 12), *r[3:]], 1),
+    "bytes missing": (lambda r: [*r[:3], r[3][:999] + r[3][70000:], *r[4:]], 2),
+    "chunk missing": (lambda r: [*r[:2], *r[3:]], 1),
+    "start missing": (lambda r: [r[1][999:], *r[2:]], 0),
+    "chunks swapped": (lambda r: [r[0], r[1], r[3], r[2], *r[4:]], 1),
+    "bytes added": (lambda r: [*r[:2], r[0][:50] * 9999, *r[2:]], None),
+    "metadata": (lambda r: [overwritten(r[0], 99), *r[1:]], None),
+    "joined to itself": (lambda r: r + r, None),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_every_intact_chunk_comes_back_in_its_place(packed, damage, tmp_path):
+    spoil, lost = DAMAGE[damage]
+    records = [record for _, record, _ in codec_format.records(packed.read_bytes())]
+    (path := tmp_path / "a.arrayz").write_bytes(b"".join(spoil(records)))
+    said = run("decompress", path, "--out", tmp_path / "out").stderr
+    expected = samples_of(packed)
+    document = json.loads((tmp_path / "out.sigmf-meta").read_text())
+    if lost is not None:
+        expected[:, lost * CHUNK : (lost + 1) * CHUNK] = 0
+        assert f"samples {lost * CHUNK:,} to {(lost + 1) * CHUNK - 1:,} are lost" in said
+        assert document["global"]["arraylearn:lost_samples"] == [[lost * CHUNK, CHUNK]]
+    assert document["annotations"] == [LABEL]
+    assert np.array_equal(samples_of(tmp_path / "out"), expected)
+    assert np.array_equal(samples_of(path), expected)
+
+
+def test_other_commands_name_what_is_lost(packed, tmp_path):
+    (tmp_path / "a").write_bytes(overwritten(packed.read_bytes(), 5000)[:-50_000])
+    said = run("detect", tmp_path / "a").stderr
+    assert "samples 0 to 65,535 are lost" in said
+    assert f"cut off; samples {3 * CHUNK:,} to {COUNT - 1:,} are lost" in said
+
+
+@pytest.mark.parametrize(
+    ("claim", "complaint"),
+    [
+        ({"samples": 2**31}, "impossible number of samples"),
+        ({"channels": 60000}, "impossible number of channels"),
+        ({"frame_bytes": 2**32 - 1}, "impossible size"),
+        ({"first_sample": 2**63}, "impossible position"),
+        ({"first_sample": 2**50}, "past belief"),
+        ({"version": 2}, "version 2 .* update"),
+    ],
+)
+def test_absurd_or_newer_headers_are_refused(packed, claim, complaint, tmp_path):
+    (_, metadata, _), (header, _, content), *_ = codec_format.records(packed.read_bytes())
+    (tmp_path / "a").write_bytes(metadata + codec_format.forge(header, content, **claim))
+    with pytest.raises(InputError, match=complaint):
+        codec.decompress(tmp_path / "a", tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+def test_bad_input_gets_one_line_and_no_input_is_replaced(original, packed, tmp_path):
+    data, out = original.with_suffix(".sigmf-data"), ("--out", tmp_path / "out")
+    assert "part of the input" in refusal("compress", original, "--out", data, "--overwrite")
+    assert "already exists" in refusal("compress", original, "--out", packed)
+    assert "margin" in refusal("compress", original, *out, "--margin", "1e3")
+    assert "no intact chunk" in refusal("decompress", data, *out)
+    odd = shutil.copy(packed, tmp_path / "out.sigmf-data")
+    assert "part of the input" in refusal("decompress", odd, *out, "--overwrite")
+
+
+def test_the_first_version_of_the_format_opens():
+    recording = open_recording(FORMATS / "compressed-1.arrayz")
+    assert (recording.sample_rate, recording.captures[0].frequency) == (5e6, 915e6)
+    np.testing.assert_allclose(recording.read(0, 256), samples_of(RECORDING), atol=2**-15)
+    error = samples_of(FORMATS / "stream-1.arrayz") - scene(2, 3000)
+    assert -25 < power_db(error, None) < -10
+
+
+def test_real_captures_keep_their_detections_and_phases(recordings, tmp_path):
+    for name, found in rate_distortion.real_recordings(recordings).items():
+        for recording in found[::13] if name == "ula9" else found:
+            outcome = rate_distortion.judge_real(recording, "all", tmp_path)
+            assert outcome.ratio > 1.9
+            assert outcome.clear_changes == 0
+            assert outcome.phase_degrees < 1
