@@ -27,7 +27,7 @@ from arraylab.simulation.recordings import NOISE_AMPLITUDE, Simulation
 
 FRAMES, BINS, FRAME = 8, 2048, 65536
 PASSBAND = np.abs(np.arange(BINS) / BINS - 0.5) < REFERENCE_PASSBAND / 2
-MARGINS = {"all": (0, 5, 10, 15, 20, 25, 30), "signals": (-6, -4, -1.5, 3, 10)}
+MARGINS = {"all": (0, 5, 10, 15, 20, 25, 30), "signals": (-6, -4, -1, 3, 10)}
 CLEAR_CONFIDENCE = 0.8
 Point = tuple[float, float]  # bytes, and error power over the floor
 
@@ -116,7 +116,9 @@ def per_antenna(scene: Scene, samples: Complexes, margin_db: float) -> Point:
     for frame in whole_steps.reshape(-1, 2 * FRAME).astype(int):
         counts = np.bincount(frame - frame.min())
         bits -= np.sum(counts[counts > 0] * np.log2(counts[counts > 0] / len(frame)))
-    return bits / 8, relative_error(scene, (whole_steps * step).view(complex) - samples).mean()
+    return bits / 8, relative_error(
+        scene, (whole_steps * step).astype(float).view(complex) - samples
+    ).mean()
 
 
 def ours(scene: Scene, samples: Complexes, settings: codec.Settings, together: bool) -> Point:
@@ -207,7 +209,7 @@ def judge_real(recording: Recording, keep: str, folder: Path) -> RealOutcome:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--recordings", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--captures", type=Path)
     arguments = parser.parse_args()

@@ -22,7 +22,7 @@ parameters:
 - id: signals_margin_db
   label: Margin (dB)
   dtype: real
-  default: -1.5
+  default: -1
   hide: ${ 'all' if keep == 'all' else 'none' }
 - id: passband
   label: "Passband (0: measured)"

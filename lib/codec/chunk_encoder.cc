@@ -9,7 +9,7 @@
 namespace array_codec {
 namespace {
 
-constexpr double usual_margin_db = 10, usual_signals_margin_db = -1.5;
+constexpr double usual_margin_db = 10, usual_signals_margin_db = -1;
 constexpr double guard_db = 0.25; // for the floor's own error
 constexpr float smallest_peak = 1e-30f;
 constexpr float finest_step = 1.0f / (1 << 18); // of the rms; values then fit in 29 bits

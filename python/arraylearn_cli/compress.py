@@ -31,7 +31,7 @@ KEPT = {
     "--margin",
     type=float,
     metavar="DB",
-    help="How far under the noise the rounding error stays. [default: 10; -1.5 for signals]",
+    help="How far under the noise the rounding error stays. [default: 10; -1 for signals]",
 )
 @click.option(
     "--passband",

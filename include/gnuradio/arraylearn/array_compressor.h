@@ -23,7 +23,7 @@ public:
     /*!
      * \param keep `all` or `signals`
      * \param margin_db how far under the noise floor the rounding error stays; by default
-     * 10, or -1.5 for `signals`
+     * 10, or -1 for `signals`
      * \param passband the share of the band that the receiver passes, or 0 to measure it
      * \param sample_rate,frequency hold until a tag says otherwise; 0 is unknown
      */

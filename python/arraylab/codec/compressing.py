@@ -28,7 +28,7 @@ Encoded = tuple[bytes, list[float], list[float], int]
 @dataclass(frozen=True)
 class Settings:
     keep: str = "all"  # or "signals"
-    margin_db: float | None = None  # of the rounding error under the floor; 10, or -1.5 for signals
+    margin_db: float | None = None  # of the rounding error under the floor; 10, or -1 for signals
     passband: float = 0  # the share of the band that the receiver passes; 0 to find it
 
     def checked(self) -> _codec.Settings:
