@@ -28,7 +28,7 @@ direction rounded(const sample* vector, int size, float snr)
     }
     const float first = std::abs(vector[0]);
     const sample scale = (first > 1e-6f ? std::conj(vector[0]) / first : 1) *
-                         std::min(4 * std::sqrt(snr), 127 / std::sqrt(largest));
+                         std::min(16 * std::sqrt(snr), 127 / std::sqrt(largest));
     direction result{ size, {}, {} };
     for (int i = 0; i < size; i++) {
         const sample value = vector[i] * scale;
