@@ -1,9 +1,9 @@
 list(APPEND arraylearn_sources
     activity.cc
-    beam_weights.cc
-    beamformer_impl.cc
     array_compressor_impl.cc
     array_decompressor_impl.cc
+    beam_weights.cc
+    beamformer_impl.cc
     channel_aligner_impl.cc
     channel_masker_impl.cc
     covariance_estimator.cc

@@ -44,7 +44,7 @@ array_compressor_impl::array_compressor_impl(int num_channels,
       d_channels(num_channels),
       d_tuning(sample_rate, frequency)
 {
-    for (int worker = 0; worker < codec_workers(); worker++) {
+    for (int worker = 0; worker < usable_workers(); worker++) {
         d_encoders.emplace_back(settings);
     }
     // The scheduler makes the upstream buffers twice this long.
@@ -68,23 +68,11 @@ bool array_compressor_impl::stop()
     return true;
 }
 
-// A whole chunk, or what is left of the first input to have ended.
-int array_compressor_impl::samples_to_wait_for() const
-{
-    int wanted = chunk_samples;
-    for (int port = 0; port < d_channels; port++) {
-        if (const auto input = state_of_input(*this, port); input.ended) {
-            wanted = std::min(wanted, input.unread);
-        }
-    }
-    return std::max(wanted, 1);
-}
-
 void array_compressor_impl::forecast(int, gr_vector_int& ninput_items_required)
 {
     std::fill(ninput_items_required.begin(),
               ninput_items_required.end(),
-              d_unsent.empty() ? samples_to_wait_for() : 0);
+              d_unsent.empty() ? frame_or_remainder(*this, chunk_samples) : 0);
 }
 
 int array_compressor_impl::general_work(int noutput_items,

@@ -37,7 +37,6 @@ private:
         std::string record;
     };
 
-    int samples_to_wait_for() const;
     int compress(const gr_vector_const_void_star& in, int available);
     void cut_chunk(chunk& next, int most);
     bool interrupts(const tag_t& tag) const;

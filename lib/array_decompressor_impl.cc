@@ -31,7 +31,7 @@ array_decompressor_impl::array_decompressor_impl(int num_channels)
                 io_signature::make(1, 1, 1),
                 io_signature::make(num_channels, num_channels, sizeof(gr_complex))),
       d_channels(num_channels),
-      d_decoders(codec_workers())
+      d_decoders(usable_workers())
 {
     // There is then always room for a chunk. The ratio sizes the upstream buffer.
     set_output_multiple(chunk_samples);

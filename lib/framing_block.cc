@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "framing_block.h"
 #include "buffers.h"
+#include "side_by_side.h"
 #include "tag_keys.h"
 #include <cstring>
-#include <future>
 #include <numeric>
 #include <utility>
 
@@ -19,12 +19,12 @@ constexpr long most_buffered_frames = 64;
 // starting one, or so large that each thread's scratch space would count.
 int workers_for(const frame_shape& shape)
 {
-    constexpr long smallest = 1 << 15, largest = 1 << 21, most_workers = 4;
+    constexpr long smallest = 1 << 15, largest = 1 << 21;
     const long samples = long(shape.antennas) * shape.samples();
     if (samples < smallest || samples > largest) {
         return 1;
     }
-    return std::clamp<long>(std::thread::hardware_concurrency(), 1, most_workers);
+    return usable_workers();
 }
 
 } // namespace
@@ -135,31 +135,18 @@ int framing_block::cut_frames(int available, int most)
 void framing_block::transform_frames(const gr_vector_const_void_star& input_items,
                                      const gr_vector_void_star& output_items)
 {
-    const int count = d_frames.size();
-    std::atomic<int> next = 0;
-    const auto work = [&](int worker) {
+    side_by_side(d_workers, d_frames.size(), [&](int worker, int index) {
+        auto& frame = d_frames[index];
         antenna_pointers in(input_items.size());
         gr_vector_void_star out(output_items.size());
-        for (int index = next++; index < count; index = next++) {
-            auto& frame = d_frames[index];
-            for (size_t port = 0; port < in.size(); port++) {
-                in[port] =
-                    static_cast<const gr_complex*>(input_items[port]) + frame.offset;
-            }
-            for (size_t port = 0; port < out.size(); port++) {
-                out[port] = item(output_items, port, index);
-            }
-            frame.finite = transform(worker, in, frame.length, out);
+        for (size_t port = 0; port < in.size(); port++) {
+            in[port] = static_cast<const gr_complex*>(input_items[port]) + frame.offset;
         }
-    };
-    std::vector<std::future<void>> helpers;
-    for (int worker = 1; worker < std::min(d_workers, count); worker++) {
-        helpers.push_back(std::async(std::launch::async, work, worker));
-    }
-    work(0);
-    for (auto& helper : helpers) {
-        helper.get();
-    }
+        for (size_t port = 0; port < out.size(); port++) {
+            out[port] = item(output_items, port, index);
+        }
+        frame.finite = transform(worker, in, frame.length, out);
+    });
 }
 
 // Tags the finite frames, and closes up the places of the others.

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <thread>
 #include <vector>
 
 namespace gr::arraylearn {
 
-inline int codec_workers()
+//! How many threads a block may share its work among.
+inline int usable_workers()
 {
     return std::clamp<int>(std::thread::hardware_concurrency(), 1, 4);
 }
@@ -17,8 +19,9 @@ inline int codec_workers()
 template <typename Job>
 void side_by_side(int workers, int count, Job job)
 {
+    std::atomic<int> next = 0;
     const auto share = [&](int worker) {
-        for (int index = worker; index < count; index += workers) {
+        for (int index = next++; index < count; index = next++) {
             job(worker, index);
         }
     };

@@ -11,6 +11,7 @@ import sigmf
 import codec_format
 import rate_distortion
 from arraylab import codec
+from arraylab.bearings.spatial import read_phase_offsets, read_positions
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, find_recordings, open_recording
 from command import detect, refusal, run, write_recording
@@ -110,9 +111,9 @@ def test_antennas_keep_their_places_and_phases_when_they_are_picked_or_joined(tm
     run("compress", *paths, "--out", tmp_path / "a")
     run("compress", tmp_path / "a", "--channels", "2,0", "--out", tmp_path / "b")
     document = json.loads(codec.decompress(tmp_path / "b", tmp_path / "c").path.read_text())
-    points = document["captures"][0]["spatial:element_geometry"]
-    assert [each["point"][0] for each in points] == [2, 0]
-    assert document["global"]["arraylearn:phase_offsets"] == [20, 0]
+    result = open_recording(tmp_path / "c")
+    assert read_positions(result).tolist() == [[2, 0], [0, 0]]
+    assert np.degrees(read_phase_offsets(result)) == pytest.approx([20, 0])
     assert document["annotations"] == [LABEL]
     assert power_db(samples_of(tmp_path / "c")[0] - noise(2, 1, 999)) < -7  # compressed twice
 

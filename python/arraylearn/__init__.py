@@ -2,9 +2,9 @@
 
 from .array_embedder import array_embedder
 from .arraylearn_python import (
-    beamformer,
     array_compressor,
     array_decompressor,
+    beamformer,
     channel_aligner,
     channel_masker,
     multichannel_stft,

@@ -1,8 +1,8 @@
 install(FILES
     api.h
-    beamformer.h
     array_compressor.h
     array_decompressor.h
+    beamformer.h
     channel_aligner.h
     channel_masker.h
     front_end.h

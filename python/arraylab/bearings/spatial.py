@@ -9,6 +9,7 @@ import numpy as np
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.recording import Recording, limits
+from arraylab.recording.metadata import PHASES
 from arraylab.recording.source import Stream
 
 GEOMETRY = "spatial:element_geometry"
@@ -66,8 +67,9 @@ def read_phase_offsets(recording: Recording) -> Floats:
     degrees: list[float] = []
     for stream in recording.source.streams:
         offset = next(iter(_captures(stream)), {}).get("spatial:phase_offset") or 0
-        offset = limits.number(offset, f"{recording.name}: spatial:phase_offset")
-        degrees += [offset] * stream.samples.num_channels
+        count, listed = stream.samples.num_channels, stream.metadata.get("global", {}).get(PHASES)
+        offsets = listed if isinstance(listed, list) and len(listed) == count else [offset] * count
+        degrees += [limits.number(x, f"{recording.name}: spatial:phase_offset") for x in offsets]
     return np.radians(_in_use(recording, degrees))
 
 

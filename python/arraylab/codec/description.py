@@ -49,7 +49,9 @@ def _regroup_antennas(
     for stream, document in zip(recording.source.streams, documents, strict=True):
         count, own = stream.samples.num_channels, document["global"]
         places = (*document["captures"], own, recording.source.collection_fields)
-        listed = next((p[_GEOMETRY] for p in places if isinstance(p.get(_GEOMETRY), list)), [])
+        listed: list[object] = next(
+            (p[_GEOMETRY] for p in places if isinstance(p.get(_GEOMETRY), list)), []
+        )
         first = 0 if len(listed) == count else own.get("spatial:channel_index", len(points))
         mine = listed[first:] if isinstance(first, int) else []
         points += [*mine, *[None] * count][:count]

@@ -1,6 +1,6 @@
 list(APPEND arraylearn_python_files
-    beamformer_python.cc
     array_codec_python.cc
+    beamformer_python.cc
     channel_aligner_python.cc
     channel_masker_python.cc
     front_ends_python.cc
