@@ -208,6 +208,7 @@ def test_bad_input_gets_one_line_and_no_input_is_replaced(original, packed, tmp_
     assert "already exists" in refusal("compress", original, "--out", packed)
     assert "margin" in refusal("compress", original, *out, "--margin", "1e3")
     assert "no intact chunk" in refusal("decompress", data, *out)
+    assert "is a folder" in refusal("decompress", packed, "--out", tmp_path)
     odd = shutil.copy(packed, tmp_path / "out.sigmf-data")
     assert "part of the input" in refusal("decompress", odd, *out, "--overwrite")
 

@@ -63,6 +63,10 @@ def compress(
         report = codec.compress(recording, out, settings, overwrite=overwrite, advance=advance)
     if report.unusable_samples:
         note(f"{plural(report.unusable_samples, 'sample')} not finite or over 1e30; stored as zero")
+    if recording.num_channels == 1 and not passband:
+        note("one antenna does not show where its passband ends; --passband may save many bits")
+    if report.ratio < 1:
+        note("the result is larger than the original, which is short or shows little noise")
     if as_json:
         print(json.dumps({"path": str(out), "lossy": True, "keep": keep, **asdict(report)}))
         return

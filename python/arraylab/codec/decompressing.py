@@ -71,6 +71,8 @@ def decompress(
     datatype = datatype or _fitting_datatype(recording, samples.index)
     if datatype not in PART_TYPES:
         raise InputError(f"the datatype must be {' or '.join(PART_TYPES)}, not {datatype!r}")
+    if Path(out).is_dir():
+        raise InputError(f"{out}: is a folder; give a name such as {Path(out, 'restored' + META)}")
     meta, data = (sigmf_file(Path(out), suffix) for suffix in (META, DATA))
     check_apart(recording, [meta, data])
     document, _ = describe(recording)
