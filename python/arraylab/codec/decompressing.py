@@ -29,6 +29,8 @@ PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
 LOST = "arraylearn:lost_samples"  # a global field: the start and count of each run of zeros
 # From this step on, rounding to 16 bits adds under 0.15 dB to the error.
 FINEST_STEP_FOR_16_BITS = 6 / 2**15
+# Larger writes take large pages, which a virtual machine may first have to get from its host.
+WRITE_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -137,8 +139,8 @@ def _write_samples(
             if not samples.decode_interleaved(chunk, parts):
                 return False
             left, end = parts.view(np.uint8), span.stop * row_parts * part.itemsize
-            while len(left):  # A disk that fills up takes a part before it fails.
-                left = left[os.pwrite(file.fileno(), left, end - len(left)) :]
+            while len(left):
+                left = left[os.pwrite(file.fileno(), left[:WRITE_BYTES], end - len(left)) :]
             return True
 
         with closing(in_order(work, chunks)) as results:  # The threads end before the file.
