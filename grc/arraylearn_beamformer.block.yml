@@ -42,6 +42,11 @@ parameters:
   dtype: int
   default: 16
   hide: part
+- id: interval
+  label: "Interval (0: auto)"
+  dtype: int
+  default: 0
+  hide: part
 
 asserts:
 - ${ 1 <= num_antennas <= 16 }
@@ -50,7 +55,8 @@ asserts:
 - ${ 64 <= fft_size <= 65536 and fft_size % 64 == 0 }
 - ${ 1 <= slices <= 1024 }
 - ${ fft_size * slices <= 2097152 }
-- ${ 1 <= memory <= 100000 }
+- ${ memory >= 1 }
+- ${ interval >= 0 }
 
 inputs:
 - domain: stream
@@ -76,6 +82,7 @@ templates:
         fft_size=${fft_size},
         slices=${slices},
         memory=${memory},
+        interval=${interval},
     )
   callbacks:
   - set_band(${lower_edge}, ${upper_edge})
@@ -85,6 +92,6 @@ documentation: |-
 
   The edges are absolute when the centre frequency is known. While they are equal, or outside the stream, the output is the first input. The band port takes a dictionary with freq_lower_edge and freq_upper_edge, such as one of a Signal Detector's messages.
 
-  The weights are renewed each frame, from about the last Memory frames, and keep the emitter's phase and level. Lower Memory for moving emitters; raise it for deeper nulls. The output has the inputs' rate and the first one's tags, so follow it with a Frequency Xlating FIR Filter.
+  The weights are renewed from one frame in each Interval, follow about the last Memory of those, and keep the emitter's phase and level. The automatic Interval is every frame, but at most 200 a second for this module's radio sources. Lower Memory for moving emitters; raise it for deeper nulls. The output has the inputs' rate and the first one's tags, so follow it with a Frequency Xlating FIR Filter.
 
 file_format: 1

@@ -20,6 +20,7 @@ public:
 
     //! Starts afresh on another emitter.
     void forget();
+    bool is_following() const { return !d_signature.empty(); }
 
     //! The output is inner(weights, antennas). None if the frame is silent or not finite.
     std::optional<column>

@@ -2,12 +2,14 @@
 #include "beamformer_impl.h"
 #include "buffers.h"
 #include "cpu_dispatch.h"
+#include "tag_keys.h"
 #include <utility>
 
 namespace gr::arraylearn {
 namespace {
 
-constexpr int most_memory = 100'000;
+constexpr double live_estimates = 200; // a second; more would starve a detector
+constexpr int buffer_samples = 1 << 19;
 constexpr int stretch_samples = 1024; // of the output, which stays in cache meanwhile
 
 ARRAYLEARN_CPU_CLONES void add_weighted(const float* __restrict in,
@@ -55,27 +57,30 @@ beamformer::sptr beamformer::make(int num_antennas,
                                   double frequency,
                                   int fft_size,
                                   int slices,
-                                  int memory)
+                                  int memory,
+                                  int interval)
 {
-    if (memory < 1 || memory > most_memory) {
-        throw std::invalid_argument("memory must be 1 to 100000 frames, not " +
-                                    std::to_string(memory));
+    if (memory < 1 || interval < 0) {
+        throw std::invalid_argument("memory must be 1 or more, and interval 0 or more");
     }
     const auto block = gnuradio::make_block_sptr<beamformer_impl>(
         frame_shape(num_antennas, fft_size, slices),
         tuning(sample_rate, frequency),
-        memory);
+        memory,
+        interval);
     block->set_band(lower_edge, upper_edge);
     return block;
 }
 
 beamformer_impl::beamformer_impl(const frame_shape& shape,
                                  const tuning& tuned,
-                                 int memory)
+                                 int memory,
+                                 int interval)
     : gr::block("beamformer",
                 io_signature::make(shape.antennas, shape.antennas, sizeof(gr_complex)),
                 io_signature::make(1, 1, sizeof(gr_complex))),
       d_shape(shape),
+      d_interval(interval),
       d_tuning(tuned),
       d_estimator(shape),
       d_covariance(shape.antennas * shape.antennas * shape.fft_size),
@@ -83,6 +88,7 @@ beamformer_impl::beamformer_impl(const frame_shape& shape,
       d_weights(first_antenna_only(shape.antennas))
 {
     set_output_multiple(shape.samples()); // This also sizes the buffers on both sides.
+    reserve_output(*this, 0, std::max(buffer_samples, 2 * shape.samples()));
     set_tag_propagation_policy(TPP_DONT);
     const auto port = pmt::intern("band");
     message_port_register_in(port);
@@ -148,7 +154,7 @@ int beamformer_impl::general_work(int noutput_items,
         auto* out = static_cast<gr_complex*>(output_items[0]) + done;
         const auto next = next_weights(in, length);
         combine(in, next, length, out);
-        if (!std::exchange(d_fresh, false)) {
+        if (!std::exchange(d_fresh, false) && next != d_weights) {
             volk::vector<gr_complex> old(std::min(length, d_shape.fft_size));
             combine(in, d_weights, old.size(), old.data());
             for (size_t n = 0; n < old.size(); n++) {
@@ -177,6 +183,7 @@ int beamformer_impl::follow_tags(int offset, int length)
         }
         const auto before = std::pair(d_tuning.frequency(), d_tuning.rate());
         d_tuning.apply(tag);
+        d_from_radio |= tag.key == keys().radio;
         if (before != std::pair(d_tuning.frequency(), d_tuning.rate())) {
             d_beam.forget(); // The channels' phases may have changed.
             d_fresh = true;
@@ -191,6 +198,14 @@ int beamformer_impl::follow_tags(int offset, int length)
         }
     }
     return length;
+}
+
+int beamformer_impl::frames_between_estimates() const
+{
+    if (d_interval || !d_from_radio) {
+        return std::max(d_interval, 1);
+    }
+    return std::ceil(d_tuning.rate() / d_shape.samples() / live_estimates);
 }
 
 std::optional<bin_range> beamformer_impl::band_in_view()
@@ -229,6 +244,10 @@ std::vector<gr_complex> beamformer_impl::next_weights(const antenna_pointers& in
         d_beam.forget();
     }
     d_bins = *bins;
+    if (d_beam.is_following() && --d_frames_to_wait > 0) {
+        return d_weights;
+    }
+    d_frames_to_wait = frames_between_estimates();
     d_estimator.estimate(in, length, d_covariance.data());
     const auto found =
         d_beam.update({ d_covariance.data(), d_shape.antennas, d_shape.fft_size },

@@ -12,7 +12,10 @@ namespace gr::arraylearn {
 class beamformer_impl : public beamformer
 {
 public:
-    beamformer_impl(const frame_shape& shape, const tuning& tuned, int memory);
+    beamformer_impl(const frame_shape& shape,
+                    const tuning& tuned,
+                    int memory,
+                    int interval);
 
     void set_band(double lower_edge, double upper_edge) override;
     std::vector<gr_complex> weights() const override;
@@ -33,10 +36,14 @@ private:
 
     void on_band(const pmt::pmt_t& message);
     int follow_tags(int offset, int length);
+    int frames_between_estimates() const;
     std::optional<bin_range> band_in_view();
     std::vector<gr_complex> next_weights(const antenna_pointers& in, int length);
 
     const frame_shape d_shape;
+    const int d_interval;
+    int d_frames_to_wait = 0;
+    bool d_from_radio = false;
     tuning d_tuning;
     covariance_estimator d_estimator;
     volk::vector<float> d_covariance;

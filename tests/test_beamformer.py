@@ -77,6 +77,16 @@ def test_the_output_and_its_tags_do_not_depend_on_the_chunk_size():
     assert not np.allclose(whole[:30_000], samples[0, :30_000])
 
 
+def test_a_fast_radio_s_weights_are_renewed_less_often():
+    samples, tags = jammed(FRAME)[1], [tag(0, "radio", "any")]
+    outputs = [
+        beamform(samples, arraylearn.beamformer(4, 4e5, 9e5, 5e6, **SMALL, **options), tags)[0]
+        for options in ({}, {"interval": 4}, {"interval": 1})
+    ]
+    np.testing.assert_array_equal(outputs[0], outputs[1])
+    assert np.flatnonzero(outputs[0] != outputs[2])[0] // 512 == 16
+
+
 def test_a_message_picks_the_band_and_silence_and_nan_leave_the_weights_alone():
     wanted, samples = jammed(FRAME)
     beam = arraylearn.beamformer(4, sample_rate=RATE, frequency=CENTRE)

@@ -144,6 +144,13 @@ def test_phases_that_change_between_signals_are_refused(tmp_path):
         learn(write(tmp_path / "r", samples, labels=labels))
 
 
+def test_labels_too_small_to_measure_are_refused(tmp_path):
+    samples, labels = sweep(np.random.default_rng(0), ARRAY, range(0, 360, 30), 10, SHORT)
+    point = {"core:sample_count": 1, "core:freq_lower_edge": CENTRE, "core:freq_upper_edge": CENTRE}
+    with pytest.raises(InputError, match="too weak"):
+        learn(write(tmp_path / "r", samples, labels=[label | point for label in labels]))
+
+
 def test_the_first_format_still_opens():
     array = Array(line(3).positions, np.diag(np.exp([0, 1j, -2j])))
     detector = arraylearn.signal_detector(3, RATE, CENTRE, calibration=STORED)

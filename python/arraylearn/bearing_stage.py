@@ -38,6 +38,7 @@ class BearingStage:
             self.finder = DirectionFinder(to_positions(positions, antennas, "the positions"))
         self._warn = warn
         self._reference: tuple[float, float | None] | None = None
+        self._tuning: tuple[float, float] | None = None
         self._frames_to_check = 0
 
     def set_reference(self, azimuth_deg: float, frequency: float | None) -> None:
@@ -49,11 +50,13 @@ class BearingStage:
         """If so, earlier frames' signals must get their bearings before `follow` is called."""
         self._frames_to_check = 0 if frame.discontinuity else self._frames_to_check - 1
         due = self._frames_to_check <= 0 or self._reference is not None
-        return due or frame.frequency != self.finder.tuning
+        return due or (frame.frequency, frame.rate) != self._tuning
 
     def follow(self, frame: Frame, covariance: Floats, sure: list[Signal]) -> None:
-        if frame.frequency != self.finder.tuning:
+        if (tuning := (frame.frequency, frame.rate)) != self._tuning:
             self.finder.tune(frame.frequency)
+            self.finder.stale |= self._tuning is not None  # A new rate restarts the clocks too.
+            self._tuning = tuning
             if self.finder.stale:
                 self._warn(f"bearings at {frame.frequency:.12g} Hz are stale; send a reference")
         if sure and self._frames_to_check <= 0:

@@ -13,11 +13,12 @@ from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.recording import Recording
 
-from .arraylearn_python import beamformer
+from .arraylearn_python import beamformer, reserve_output
 from .guarded_block import WORK_DONE, Items, guarded_block
 from .recording_source import BUFFER_SAMPLES
 
 MOST_DECIMATION = 4096
+NARROWEST = 1 / 128  # of the output rate: a sharper filter would take too long
 # These are in widths of the band. The filter spares its roll-off, beyond the 99% edges.
 USUAL_RATE, LEAST_RATE, CUTOFF, TRANSITION = 2, 1.1, 0.8, 0.3
 
@@ -69,13 +70,13 @@ class extraction(gr.top_block):
         tuner = filter.freq_xlating_fir_filter_ccf(decimation, taps, offset, rate)
         settled = blocks.skiphead(gr.sizeof_gr_complex, delay // decimation)
         for block in (tuner, settled):
-            block.set_min_output_buffer(BUFFER_SAMPLES // 4)
+            reserve_output(block, 0, BUFFER_SAMPLES // 4)
         self.connect(beam, tuner, settled, self.sink)
 
 
 def _low_pass(width: float, decimation: int) -> list[float]:
     """Its delay is a whole number of output samples. `width` is a share of the rate."""
-    width = max(width, 1 / (USUAL_RATE * MOST_DECIMATION))
+    width = max(width, 1 / (USUAL_RATE * MOST_DECIMATION), NARROWEST / decimation)
     if decimation == 1 and CUTOFF * width >= 0.5:
         return [1.0]
     cutoff = min(CUTOFF * width, 0.5 / decimation)
@@ -91,7 +92,7 @@ class excerpt_source(guarded_block):
         self._recording, self._excerpt, self._total = recording, excerpt, total
         self.samples_read = 0
         for port in range(recording.num_channels):
-            self.set_min_output_buffer(port, BUFFER_SAMPLES)
+            reserve_output(self.gateway, port, BUFFER_SAMPLES)
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         done = self.samples_read

@@ -1,8 +1,6 @@
 """The messages that carry signals, and those that other blocks send."""
 
-import math
 import reprlib
-from collections.abc import Callable
 from typing import Any
 
 import pmt
@@ -10,34 +8,17 @@ import pmt
 from arraylab.errors import InputError
 from arraylab.signals import MEASURES, Bearing, Signal
 
-_TIME_NS = pmt.intern("time_ns")
-_MEASURES = [
-    (pmt.intern(name), pmt.from_uint64 if name.startswith("sample") else pmt.from_double)
-    for name in MEASURES
-]
-_AZIMUTH, _ERROR, _AMBIGUOUS, _OTHERS, _FLAGS = map(pmt.intern, Bearing(0, 0).to_fields())
-_NOT_NUMBERS = set(map(str, (_AMBIGUOUS, _OTHERS, _FLAGS)))
+from .arraylearn_python import fields_from_pmt, fields_to_pmt
 
 
 def to_message(signal: Signal, time_ns: int | None) -> pmt.pmt_base:
-    message = pmt.make_dict()
-    if time_ns is not None:
-        message = pmt.dict_add(message, _TIME_NS, pmt.from_uint64(time_ns))
-    for (key, convert), value in zip(_MEASURES, signal, strict=False):
-        message = pmt.dict_add(message, key, convert(value))
-    if signal.bearing:
-        azimuth, error, others, flags = signal.bearing
-        message = pmt.dict_add(message, _AZIMUTH, pmt.from_double(azimuth))
-        message = pmt.dict_add(message, _ERROR, pmt.from_double(error))
-        message = pmt.dict_add(message, _AMBIGUOUS, pmt.from_bool(bool(others)))
-        message = pmt.dict_add(message, _OTHERS, pmt.make_tuple(*map(pmt.from_double, others)))
-        message = pmt.dict_add(message, _FLAGS, pmt.make_tuple(*map(pmt.intern, flags)))
-    return message
+    fields = signal.to_fields()
+    return fields_to_pmt(fields if time_ns is None else {"time_ns": time_ns} | fields)
 
 
 def read_numbers(message: pmt.pmt_base) -> dict[str, float]:
     """A dictionary of finite numbers, or one (name . number) pair."""
-    return dict(map(_named_number, _pairs(message)))
+    return _numbers(_fields(message))
 
 
 def read_signal(message: pmt.pmt_base) -> Signal:
@@ -53,20 +34,17 @@ def read_fields(message: pmt.pmt_base) -> dict[str, Any]:
 
 
 def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, float]]:
-    lists, pairs = {}, []
-    for pair in _pairs(message):
-        if pmt.is_pair(pair) and (key := str(pmt.car(pair))) in _NOT_NUMBERS:
-            lists[key] = pmt.cdr(pair)
-        else:
-            pairs.append(pair)
-    numbers, bearing = dict(map(_named_number, pairs)), None
+    fields, bearing = _fields(message), None
+    fields.pop("azimuth_ambiguous", None)
+    others, flags = (
+        _take(fields, "azimuth_alternatives_deg", float),
+        _take(fields, "azimuth_flags", str),
+    )
+    numbers = _numbers(fields)
     try:
         start, count, lower, upper, confidence, snr_db = (numbers[name] for name in MEASURES)
         if "azimuth_deg" in numbers:
-            others = _items(lists.get(str(_OTHERS)), pmt.is_real, pmt.to_double)
-            flags = _items(lists.get(str(_FLAGS)), pmt.is_symbol, pmt.symbol_to_string)
-            angles = numbers["azimuth_deg"], numbers["azimuth_error_deg"]
-            bearing = Bearing(*angles, tuple(filter(math.isfinite, others)), flags)
+            bearing = Bearing(numbers["azimuth_deg"], numbers["azimuth_error_deg"], others, flags)
     except KeyError as name:
         raise InputError(f"a signal needs {name}") from None
     if start < 0 or count < 0 or lower >= upper:
@@ -74,27 +52,21 @@ def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, float]]:
     return Signal(int(start), int(count), lower, upper, confidence, snr_db, bearing), numbers
 
 
-def _pairs(message: pmt.pmt_base) -> list[pmt.pmt_base]:
-    if pmt.is_dict(message):
-        return [pmt.nth(index, message) for index in range(pmt.length(message))]
-    return [message]
+def _fields(message: pmt.pmt_base) -> dict[str, Any]:
+    if (fields := fields_from_pmt(message)) is None:
+        raise InputError(f"expected names and values, not {reprlib.repr(str(message))}")
+    return fields
 
 
-def _items(
-    values: pmt.pmt_base | None, fits: Callable[..., bool], convert: Callable[..., Any]
-) -> tuple[Any, ...]:
-    if values is not None and pmt.is_tuple(values):
-        items = [pmt.tuple_ref(values, index) for index in range(pmt.length(values))]
-        if all(map(fits, items)):
-            return tuple(map(convert, items))
-    raise InputError("a bearing needs its alternatives and its flags, as tuples")
+def _numbers(fields: dict[str, Any]) -> dict[str, float]:
+    for name, value in fields.items():
+        if type(value) not in (int, float):
+            raise InputError(f"{reprlib.repr(name)} must be a finite number")
+    return fields
 
 
-def _named_number(pair: pmt.pmt_base) -> tuple[str, float]:
-    if pmt.is_pair(pair) and pmt.is_symbol(name := pmt.car(pair)):
-        value = pmt.cdr(pair)
-        if pmt.is_uint64(value):
-            return pmt.symbol_to_string(name), pmt.to_uint64(value)
-        if (pmt.is_real(value) or pmt.is_integer(value)) and math.isfinite(pmt.to_double(value)):
-            return pmt.symbol_to_string(name), pmt.to_double(value)
-    raise InputError(f"expected a name and a finite number, not {reprlib.repr(str(pair))}")
+def _take(fields: dict[str, Any], name: str, kind: type) -> tuple[Any, ...]:
+    items = fields.pop(name, ())
+    if type(items) is not tuple or any(type(item) is not kind for item in items):
+        raise InputError(f"{name} must be a tuple of {kind.__name__}")
+    return items

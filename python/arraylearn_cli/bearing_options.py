@@ -7,7 +7,7 @@ import click
 
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
-from arraylab.recording import Recording, open_recording
+from arraylab.recording import ReadOptions, Recording, open_recording
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
@@ -17,7 +17,7 @@ def _points(text: str) -> list[list[float]]:
     try:
         return [list(map(float, point.split(","))) for point in text.strip("; ").split(";")]
     except ValueError:
-        raise ValueError(f"give metres such as '0,0.1; 0,0; 0,-0.1', not {text!r}") from None
+        raise click.BadParameter(f"give metres like '0,0.1; 0,0; 0,-0.1', not {text!r}") from None
 
 
 positions = click.option(
@@ -53,25 +53,24 @@ def direction_finder(
 
     if calibration and typed:
         raise click.UsageError("a calibration has its own positions; leave out --positions")
+    require_array(recording)
     array: Calibration | Floats | None
     if calibration:
         array = Calibration.load(calibration)
         array.require(recording.num_channels, recording.options.channels)
-    elif recording.num_channels > 1 and (array := known_positions(recording, typed)) is None:
+    elif (array := known_positions(recording, typed)) is None:
         raise InputError(
             f"{recording.name}: bearings need the antennas' geometry or a calibration; give "
             "--positions or spatial:element_geometry, or make a --calibration with "
             "`arraylearn calibrate`"
         )
-    require_array(recording)
     if not in_step:
         require_in_step(recording)
-    assert array is not None
     finder = DirectionFinder(array, read_phase_offsets(recording), in_step)
     if reference:
         from arraylab.bearings.labelled import read_reference
 
-        known = open_recording(reference, recording.options)
+        known = open_recording(reference, ReadOptions(channels=recording.options.channels))
         if known.num_channels != recording.num_channels:
             raise InputError(
                 f"{known.name}: has {known.num_channels} channels, not {recording.num_channels}"

@@ -11,6 +11,7 @@ from arraylab.bearings import fitting
 from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.labelled import read_labelled, read_reference
 from arraylab.bearings.response import Response
+from arraylab.bearings.spatial import require_array
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
 from arraylab.offsets import require_in_step
@@ -57,6 +58,7 @@ def calibrate(
     options.accept(recordings)
     first = recordings[0]
     for recording in recordings:
+        require_array(recording)
         if recording.num_channels != first.num_channels:
             raise InputError(
                 f"{recording.name}: has {plural(recording.num_channels, 'antenna')}, "
@@ -72,10 +74,13 @@ def calibrate(
     from arraylab import plots
     from arraylab.bearings.plot import plot_responses
 
-    plot = plot or out.with_name(f"{out.name}.png")
-    plots.check_plot_target(plot, overwrite)
-    if plot.resolve() == out.resolve():
-        raise InputError(f"{out}: cannot be both the calibration and its plot")
+    if plot is None and (plot := out.with_name(f"{out.name}.png")).exists() and not overwrite:
+        note(f"{plot}: already exists, so the response is not drawn")
+        plot = None
+    if plot:
+        plots.check_plot_target(plot, overwrite)
+        if plot.resolve() == out.resolve():
+            raise InputError(f"{out}: cannot be both the calibration and its plot")
     known = _common_positions(recordings, positions)
     tunings, unusable = read_labelled(tracked("Reading", recordings))
     fits = [(data, *fitting.calibrate(data, known)) for data in tunings]
@@ -84,8 +89,10 @@ def calibrate(
         note(f"left out {plural(unusable, 'signal')}: too weak, or mixed with another")
     for fit in fits:
         print(*_summary(*fit), sep="\n", end="\n\n")
-    plot_responses(fits, plot, overwrite)
-    print(printable(f"Wrote {out} and {plot}"))
+    print(f"Wrote {printable(str(out))}")
+    if plot:
+        plot_responses(fits, plot, overwrite)
+        print(f"Wrote {printable(str(plot))}")
 
 
 def _renewed(calibration: Calibration, recordings: list[Recording]) -> Calibration:

@@ -115,7 +115,7 @@ def detect(
         note("no signals found")
     note_dropped_frames(detector.front_end.frames_dropped())
     if finder and finder.stale:
-        note("bearings marked stale were heard after a retune; renew the phases with a reference")
+        note("the radio was retuned, so bearings are flagged stale; a reference renews its phases")
     if annotate:
         annotations = map(Signal.to_annotation, signals)
         note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")

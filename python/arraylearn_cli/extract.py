@@ -1,6 +1,7 @@
 """`arraylearn extract`"""
 
 import math
+from bisect import bisect_right
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -63,6 +64,8 @@ def extract(
         detection["fft_size"] or FrameShape.fft_size, detection["slices"] or FrameShape.slices
     )
     recording = open_recording(paths, reading)
+    if out.is_dir():
+        raise InputError(f"{out}: is a folder; name the recording to write")
     meta, data = sigmf_file(out, META), sigmf_file(out, DATA)
     streams = recording.source.streams
     for path in (meta, data):
@@ -212,4 +215,5 @@ def _describe(recording: Recording, excerpts: list["Excerpt"], decimation: int) 
 
 
 def _capture_at(recording: Recording, sample: int) -> Capture:
-    return next(each for each in reversed(recording.captures) if each.sample_start <= sample)
+    captures = recording.captures
+    return captures[bisect_right(captures, sample, key=lambda each: each.sample_start) - 1]

@@ -11,8 +11,8 @@ namespace gr::arraylearn {
  * \brief Combines the antennas to favour the emitter that fills a band, and null others.
  * \ingroup arraylearn
  *
- * It needs no geometry or calibration. Each frame gives the weights that are applied to
- * it, and they glide from the last frame's over one slice, keeping the emitter's phase.
+ * It needs no geometry or calibration. Weights apply from the frame that renewed them
+ * on, and glide from the last ones over one slice, keeping the emitter's phase.
  * The emitter comes out at its rms level on one antenna. The output has the inputs' rate
  * and the first one's tags. While no band is in view, it is the first input.
  *
@@ -27,7 +27,9 @@ public:
     /*!
      * The edges are in Hz, absolute when the centre frequency is known; equal ones mean
      * no band. \p sample_rate and \p frequency hold until a tag says otherwise. The
-     * weights follow about the last \p memory frames.
+     * weights are renewed from one frame in each \p interval, and follow about the last
+     * \p memory of those. An interval of 0 means every frame, but for a stream from this
+     * module's radio sources, at most 200 frames a second.
      */
     static sptr make(int num_antennas,
                      double lower_edge = 0,
@@ -36,7 +38,8 @@ public:
                      double frequency = 0,
                      int fft_size = 2048,
                      int slices = 32,
-                     int memory = 16);
+                     int memory = 16,
+                     int interval = 0);
 
     virtual void set_band(double lower_edge, double upper_edge) = 0;
 

@@ -31,7 +31,16 @@ constexpr double grid_slack = 0.15;     // The most that refining lowers a misfi
 constexpr double alike_misfits = 0.01;  // Real arrays are further than this from ideal.
 constexpr double as_if_gaussian = 1000; // degrees of freedom
 
+constexpr double least_poor_misfit = 0.1, poor_over_usual = 6;
+
 enum region : int8_t { mirrored, uncovered, covered };
+
+// Into (-180, 180], where it stays when it is printed to four places.
+double reported(double degrees)
+{
+    const double rounded = std::round(std::remainder(degrees, 360) * 1e4) / 1e4;
+    return rounded == -180 ? 180 : rounded;
+}
 
 double student_95(double freedom) // Cornish and Fisher's series
 {
@@ -85,10 +94,14 @@ public:
            const array<complex>& gains,
            const array<double>& scatter,
            const array<int8_t>& regions,
-           bool learned)
+           bool learned,
+           double line,
+           double widening)
         : d_count(gains.shape(0)),
           d_antennas(gains.shape(1)),
           d_learned(learned),
+          d_line(line),
+          d_widening(widening),
           d_seconds(seconds.data(), seconds.data() + seconds.size()),
           d_gains(gains.data(), gains.data() + gains.size()),
           d_scatter(scatter.data(), scatter.data() + scatter.size()),
@@ -120,7 +133,7 @@ public:
         if (vectors.ndim() != 2 || vectors.shape(1) != d_antennas) {
             throw std::invalid_argument("the signatures are of another antenna count");
         }
-        array<double> rows({ vectors.shape(0), py::ssize_t(6) });
+        array<double> rows({ vectors.shape(0), py::ssize_t(7) });
         for (py::ssize_t index = 0; index < vectors.shape(0); index++) {
             d_vector.assign(vectors.data(index), vectors.data(index) + d_antennas);
             d_noise = noise.at(index);
@@ -166,12 +179,18 @@ private:
             }
         }
         const double degrees = 360.0 / d_count;
-        row[0] = position * degrees;
-        row[1] = std::min(error * degrees, 180.0);
-        row[2] = rival ? rival->position * degrees : NAN;
-        row[3] = d_regions[best_with(rival_odds).node] == uncovered;
-        row[4] = best.misfit;
-        row[5] = (d_antennas - 1) * variance(best.node);
+        row[0] = reported(position * degrees);
+        row[1] = std::min(error * degrees * d_widening, 180.0);
+        row[2] = d_regions[best_with(rival_odds).node] == uncovered;
+        row[3] = best.misfit >
+                 std::max(poor_over_usual * (d_antennas - 1) * variance(best.node),
+                          least_poor_misfit);
+        row[4] = reported(2 * d_line - row[0]);
+        row[5] = rival ? reported(rival->position * degrees) : NAN;
+        // Where a calibration covers both sides of a line, the rival may be the mirror
+        // image.
+        row[5] = std::abs(reported(row[5] - row[4])) < row[1] + degrees ? NAN : row[5];
+        row[6] = reported(2 * d_line - row[5]);
     }
 
     // Geometry says nothing of the antennas' gains. Scaled so, a signature with the right
@@ -352,6 +371,7 @@ private:
 
     const int d_count, d_antennas;
     const bool d_learned;
+    const double d_line, d_widening;
     const std::vector<double> d_seconds; // [antennas, 2]
     const std::vector<complex> d_gains;  // [count, antennas]
     const std::vector<double> d_scatter;
@@ -373,11 +393,15 @@ PYBIND11_MODULE(_search, m)
                       const array<complex>&,
                       const array<double>&,
                       const array<int8_t>&,
-                      bool>(),
+                      bool,
+                      double,
+                      double>(),
              "seconds"_a,
              "gains"_a,
              "scatter"_a,
              "regions"_a,
-             "learned"_a)
+             "learned"_a,
+             "line"_a,
+             "widening"_a)
         .def("locate", &search::locate, "vectors"_a, "noise"_a, "frequencies"_a);
 }

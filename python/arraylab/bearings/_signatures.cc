@@ -12,7 +12,8 @@ using namespace py::literals;
 
 namespace {
 
-using floats = py::array_t<float, py::array::c_style | py::array::forcecast>;
+template <typename T>
+using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 constexpr int header_values = 4;
 constexpr double looks_per_bin = 18.0 / 35; // A Hann window ties bins to each other.
@@ -20,6 +21,7 @@ constexpr double least_own_share = 0.15;    // of a band, for it to be read ther
 constexpr double loud_neighbour = 10;       // Its sidelobes may outweigh the signal.
 constexpr double least_contrast = 2;        // over the flanks
 constexpr double least_variance = 1e-14;
+constexpr double pull = 0.15; // of a second emitter: the variance over its squared share
 
 struct band {
     bin_range bins;
@@ -46,9 +48,10 @@ signature strongest(const matrix& covariance, const whitening& background, doubl
     const column direction = background.back * parts.vectors[0];
     const double spread = inner(background.back.values, background.back.values).real() /
                           (antennas * inner(direction, direction).real());
-    const double rest = mean_from(1);
+    // The first look goes on the direction itself, and only the others show the noise.
+    const double rest = mean_from(1), spare_looks = looks - 1;
     const double variance =
-        spread * values[0] * rest / (looks * std::pow(values[0] - rest, 2));
+        spread * values[0] * rest / (spare_looks * std::pow(values[0] - rest, 2));
     double impurity = 0;
     if (antennas > 2 &&
         values[1] > mean_from(2) * (1.6 + 3 * std::sqrt(antennas / looks))) {
@@ -87,7 +90,9 @@ public:
             const auto [first, end] = other.bins;
             const int width = end - first;
             const int margin = other.level > level / 2 ? width / 20 + 1 : 0;
-            own = without(own, { first - margin, end + margin });
+            if (first - margin < bins.end && end + margin > bins.first) {
+                own = without(own, { first - margin, end + margin });
+            }
             shadowed |= other.level > loud_neighbour * level &&
                         first - width < bins.end && end + width > bins.first;
         }
@@ -151,8 +156,8 @@ private:
     std::vector<band> d_bands;
 };
 
-py::array_t<std::complex<double>> measure_signatures(const floats& covariance,
-                                                     const floats& bands,
+py::array_t<std::complex<double>> measure_signatures(const array<float>& covariance,
+                                                     const array<float>& bands,
                                                      double slices,
                                                      double frequency,
                                                      double rate)
@@ -189,6 +194,34 @@ py::array_t<std::complex<double>> measure_signatures(const floats& covariance,
     return rows;
 }
 
+py::tuple resolve_signatures(const array<std::complex<double>>& sums)
+{
+    const py::ssize_t count = sums.shape(0);
+    const int antennas = std::lround(std::sqrt(sums.shape(1) - header_values));
+    if (antennas < 2 || sums.shape(1) != header_values + antennas * antennas) {
+        throw std::invalid_argument("expected rows from measure_signatures");
+    }
+    array<std::complex<double>> vectors({ count, py::ssize_t(antennas) });
+    array<double> noise(count), frequencies(count), impurities(count);
+    for (py::ssize_t index = 0; index < count; index++) {
+        const auto* row = sums.data(index);
+        const double variance = 1 / row[0].real(), frames = row[3].real();
+        matrix outer(antennas);
+        std::copy_n(row + header_values, outer.values.size(), outer.values.begin());
+        const eigensystem parts(outer);
+        // Frames that disagree by more than noise explains show movement, or a second
+        // emitter.
+        const double drift =
+            std::max(1 - (parts.values[0] + 2 * (antennas - 1) * frames) * variance, 0.0);
+        const double impurity = std::min(row[2].real() * variance, 1.0);
+        std::copy_n(parts.vectors[0].begin(), antennas, vectors.mutable_data(index));
+        noise.mutable_at(index) = variance + drift + pull * impurity * impurity;
+        frequencies.mutable_at(index) = row[1].real() * variance;
+        impurities.mutable_at(index) = impurity + drift;
+    }
+    return py::make_tuple(vectors, noise, frequencies, impurities);
+}
+
 } // namespace
 
 PYBIND11_MODULE(_signatures, m)
@@ -200,4 +233,5 @@ PYBIND11_MODULE(_signatures, m)
           "slices"_a,
           "frequency"_a,
           "rate"_a);
+    m.def("resolve_signatures", &resolve_signatures, "sums"_a);
 }

@@ -8,3 +8,6 @@ def measure_signatures(
     A row is [w, w * frequency, w * impurity, 1, *(w * outer(v, conj(v))).flat], where v is the
     unit signature and w the inverse of its variance. So one signal's rows add up over frames.
     """
+
+def resolve_signatures(sums: Complexes) -> tuple[Complexes, Floats, Floats, Floats]:
+    """Each signal's summed rows -> the parts of a Signatures."""

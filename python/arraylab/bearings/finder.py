@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -13,10 +14,6 @@ from arraylab.errors import InputError
 from arraylab.signals import Bearing, Signal
 
 FLAGS = ("out_of_step", "stale", "outside_frequencies", "outside_angles", "poor_fit", "mixed")
-_FLAG_SETS = [
-    tuple(flag for bit, flag in enumerate(FLAGS) if bits >> bit & 1)
-    for bits in range(1 << len(FLAGS))
-]
 
 
 class DirectionFinder:
@@ -74,23 +71,24 @@ class DirectionFinder:
     def locate(self, signals: Sequence[Signal]) -> list[Signal]:
         """The same signals, with a bearing in place of each signature."""
         assert self._response
-        heard = self._signatures(signals)
-        fixes, (lower, upper) = self._response.locate(heard), self._response.band
-        elsewhere = (heard.frequencies < lower) | (heard.frequencies > upper)
-        elsewhere &= self._response.learned
-        mixed = heard.impurity > MIXED_IMPURITY
-        bits = (4, 8, 16, 32) @ np.array([elsewhere, fixes.uncovered, fixes.poor_fit, mixed])
-        bits += self.out_of_step + 2 * self.stale
-        errors = np.maximum(fixes.error, 180 * self.out_of_step)
-        columns = (part.tolist() for part in (fixes.azimuth, errors, fixes.alternatives, bits))
-        bearings = [
-            Bearing(azimuth, error, tuple(filter(math.isfinite, others)), _FLAG_SETS[flags])
-            for azimuth, error, others, flags in zip(*columns, strict=True)
-        ]
-        return [
-            Signal._make((*signal[:6], bearing, None))
-            for signal, bearing in zip(signals, bearings, strict=True)
-        ]
+        heard, response = self._signatures(signals), self._response
+        lower, upper = response.band if response.learned else (-math.inf, math.inf)
+        parts = response.locate(heard), heard.frequencies, heard.impurity
+        located = []
+        for signal, fix, frequency, impurity in zip(
+            signals, *(part.tolist() for part in parts), strict=True
+        ):
+            azimuth, error, uncovered, poor_fit, *others = fix
+            elsewhere, mixed = not lower <= frequency <= upper, impurity > MIXED_IMPURITY
+            raised = self.out_of_step, self.stale, elsewhere, uncovered, poor_fit, mixed
+            bearing = Bearing(
+                azimuth,
+                180.0 if self.out_of_step else error,
+                tuple(filter(math.isfinite, others)),
+                tuple(compress(FLAGS, raised)),
+            )
+            located.append(Signal._make((*signal[:6], bearing, None)))
+        return located
 
     def _known_response(self, tuning: float) -> Response:
         if isinstance(self.array, Calibration):

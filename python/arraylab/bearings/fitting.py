@@ -71,17 +71,17 @@ def calibrate(data: Labelled, positions: Floats | None) -> tuple[Response, Valid
     for held in (folds == fold for fold in np.unique(folds)):
         response = _best_fit(data.pick(~held), positions).response(bearings)
         heard, truth = data.heard.pick(held), data.azimuths[held]
-        fixes, expected = response.locate(heard), response.expected(truth, heard.frequencies)
+        azimuths, result.intervals[held] = response.locate(heard).T[:2]
+        expected = response.expected(truth, heard.frequencies)
         matches[held] = np.abs(np.sum(heard.vectors * expected.conj(), axis=1)) ** 2
-        error, other = wrapped(np.array([fixes.azimuth, response.mirror(fixes.azimuth)]) - truth)
+        error, other = wrapped(np.array([azimuths, response.mirror(azimuths)]) - truth)
         result.errors[held] = np.where(np.abs(other) < np.abs(error), other, error)
-        result.intervals[held] = fixes.error
     if 1 - matches.mean() > HOPELESS * (1 - 1 / data.heard.vectors.shape[1]):
         raise InputError(
             "the signals' phases do not follow their bearings; check the labels, and that the "
             "radio was not restarted or retuned between the recordings"
         )
-    strain = np.abs(result.errors) / result.intervals
+    strain = np.abs(result.errors) / np.maximum(result.intervals, 1e-9)
     widening = float(np.quantile(strain, 0.9)) if np.mean(strain <= 1) < LEAST_HELD else 1
     return replace(_best_fit(data, positions).response(bearings), widening=max(widening, 1)), result
 

@@ -119,6 +119,7 @@ def _read(
     lower, upper = max(own[0, 0], 0), min(own[0, 1], BINS)
     if lower > upper:
         raise InputError(f"{name} lies outside the recorded band; its edges must be absolute")
+    upper = max(upper, lower + 1)
     others = bands_of(
         [
             other
@@ -126,14 +127,14 @@ def _read(
             if -other.sample_count < other.sample_start - start < count
         ]
     )
-    others = others[iou(others, np.array([[lower - 0.5, upper + 0.5]]))[:, 0] < SAME_BAND_IOU]
+    others = others[iou(others, np.array([[lower, upper]]))[:, 0] < SAME_BAND_IOU]
     others = others[(others != own).any(axis=1)]
     stft = spectra(samples, BINS)
     packed = covariance(stft)
     cuts = np.linspace(lower, upper, max(math.ceil((upper - lower) / WIDEST_BINS), 1) + 1)
     for part in pairwise(cuts):
         rows = measure_signatures(packed, np.vstack([part, others]), count / BINS, centre, rate)
-        row = turned_row(rows[0], -spatial.read_phase_offsets(recording))
+        row = turned_row(rows[0], -spatial.read_phase_offsets(recording, start))
         yield _Reading(row, azimuth, *(centre + rate * to_frequency(p, BINS) for p in part))
 
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +16,6 @@ LIGHT_SPEED = 299_792_458.0
 MOST_WAVELENGTHS = 200  # across an array
 WAVELENGTHS_A_DEGREE = 8  # A larger array's lobes are too narrow for steps of one degree.
 LINE_THICKNESS = 0.01  # wavelengths
-LEAST_POOR_MISFIT, POOR_OVER_USUAL = 0.1, 6
-
-
-class Fixes(NamedTuple):
-    """A value for each signal. Angles are in degrees."""
-
-    azimuth: Floats
-    error: Floats
-    alternatives: Floats  # [signals, 3]: its mirror image, a rival, and its mirror; or NaN
-    uncovered: NDArray[np.bool_]
-    poor_fit: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +60,12 @@ class Response:
             lasts = np.roll(lasts, -1)
         return sorted(zip(firsts.tolist(), lasts.tolist(), strict=True)) or [(-180, 180)]
 
-    def locate(self, heard: Signatures) -> Fixes:
-        vectors = heard.vectors * self.delay_phases(heard.frequencies).conj()
-        rows = self._search.locate(vectors, heard.noise, heard.frequencies)
-        azimuth, error, rival, uncovered, misfit, usual = rows.T
-        angles = wrapped(np.array([azimuth, self.mirror(azimuth), rival, self.mirror(rival)]))
-        # Where a calibration covers both sides of a line, the rival may be the mirror image.
-        angles[2:, np.abs(wrapped(rival - angles[1])) < error] = np.nan
-        poor = misfit > np.maximum(POOR_OVER_USUAL * usual, LEAST_POOR_MISFIT)
-        return Fixes(
-            angles[0], np.minimum(self.widening * error, 180), angles[1:].T, uncovered > 0, poor
-        )
+    def locate(self, heard: Signatures) -> Floats:
+        """Rows of (azimuth, error, uncovered, poor fit, and three alternatives or NaN)."""
+        vectors = heard.vectors
+        if self.learned:
+            vectors = vectors * self.delay_phases(heard.frequencies).conj()
+        return self._search.locate(vectors, heard.noise, heard.frequencies)
 
     def mirror(self, azimuths: Floats) -> Floats:
         """The bearings that give a line of antennas the same phases. NaN for other arrays."""
@@ -135,7 +118,9 @@ class Response:
         seconds = (self.positions - self.positions.mean(axis=0)) / LIGHT_SPEED
         regions = (1 + self.covered) * ~self._mirrored
         scatter = self.scatter + self.reference_scatter
-        return Search(seconds, self.gains, scatter, regions, self.learned)
+        return Search(
+            seconds, self.gains, scatter, regions, self.learned, self._line, self.widening
+        )
 
 
 def steering(positions: Floats, azimuths: Floats, frequencies: Floats | float) -> Complexes:
@@ -158,5 +143,5 @@ def bearing_grid(positions: Floats, frequency: float) -> Floats:
 
 
 def wrapped(degrees: Floats) -> Floats:
-    """Into (-180, 180], where it stays when it is printed to four places."""
-    return np.round(180 - (180 - np.round(degrees, 4)) % 360, 4)
+    """Into (-180, 180]."""
+    return 180 - (180 - degrees) % 360

@@ -1,6 +1,5 @@
 """What the antennas heard of each signal, summed over its frames."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arraylab.arrays import Complexes, Floats
+from arraylab.bearings._signatures import resolve_signatures
 
-WEIGHT, FREQUENCY, IMPURITY, FRAMES, OUTER = range(5)  # of a row from measure_signatures
+IMPURITY, OUTER = 2, 4  # places in a row from measure_signatures
 MIXED_IMPURITY = 0.25
-PULL = 0.15  # A second emitter adds about this times its squared share to the variance.
 MOST_CLEAR_NOISE = 0.01
 
 
@@ -23,16 +22,7 @@ class Signatures(NamedTuple):
 
     @classmethod
     def from_rows(cls, rows: Sequence[Complexes]) -> "Signatures":
-        sums = np.array(rows)
-        antennas = math.isqrt(sums.shape[1] - OUTER)
-        noise = 1 / sums[:, WEIGHT].real
-        means = sums * noise[:, None]
-        values, vectors = np.linalg.eigh(means[:, OUTER:].reshape(-1, antennas, antennas))
-        # Frames that disagree by more than noise explains show movement, or a second emitter.
-        drift = np.maximum(1 - values[:, -1] - 2 * (antennas - 1) * means[:, FRAMES].real, 0)
-        impurity = np.minimum(means[:, IMPURITY].real, 1)
-        noise += drift + PULL * impurity**2
-        return cls(vectors[:, :, -1], noise, means[:, FREQUENCY].real, impurity + drift)
+        return cls(*resolve_signatures(np.array(rows)))
 
     @property
     def clear(self) -> NDArray[np.bool_]:

@@ -62,14 +62,22 @@ def read_positions(recording: Recording) -> Floats | None:
     return to_positions(points, len(points), f"{recording.name}: the points of {GEOMETRY}")
 
 
-def read_phase_offsets(recording: Recording) -> Floats:
-    """Radians: how far each channel in use is declared to lead the common reference."""
+def read_phase_offsets(recording: Recording, sample: int | None = None) -> Floats:
+    """Radians: each channel's declared lead at a sample, or else throughout."""
     degrees: list[float] = []
     for stream in recording.source.streams:
-        offset = next(iter(_captures(stream)), {}).get("spatial:phase_offset") or 0
+        what, captures = f"{recording.name}: spatial:phase_offset", _captures(stream)
+        if sample is not None:
+            begun = (each for each in captures if _start(stream, each) <= sample)
+            captures = [max(begun, key=lambda each: _start(stream, each), default={})]
+        offsets = {limits.number(each.get("spatial:phase_offset") or 0, what) for each in captures}
+        if len(offsets) > 1:
+            raise InputError(f"{what} changes between captures; split the recording there")
         count, listed = stream.samples.num_channels, stream.metadata.get("global", {}).get(PHASES)
-        offsets = listed if isinstance(listed, list) and len(listed) == count else [offset] * count
-        degrees += [limits.number(x, f"{recording.name}: spatial:phase_offset") for x in offsets]
+        if isinstance(listed, list) and len(listed) == count:
+            degrees += [limits.number(offset, what) for offset in listed]
+        else:
+            degrees += [max(offsets, default=0)] * count
     return np.radians(_in_use(recording, degrees))
 
 
@@ -88,8 +96,7 @@ def capture_azimuths(recording: Recording) -> list[tuple[int, float | None]]:
         marked = capture.get("spatial:calibration")
         bearing = capture.get("spatial:emitter_bearing")
         bearing = bearing or (marked.get("bearing") if isinstance(marked, dict) else None)
-        start = max(capture["core:sample_start"] - stream.annotation_origin, 0)
-        found.append((start, _azimuth(recording, bearing)))
+        found.append((_start(stream, capture), _azimuth(recording, bearing)))
     return sorted(found, key=lambda entry: entry[0])
 
 
@@ -105,6 +112,10 @@ def _azimuth(recording: Recording, bearing: object) -> float | None:
 
 def _captures(stream: Stream) -> list[dict[str, Any]]:
     return stream.metadata.get("captures") or []
+
+
+def _start(stream: Stream, capture: dict[str, Any]) -> int:
+    return max(capture["core:sample_start"] - stream.annotation_origin, 0)
 
 
 def _in_use(recording: Recording, values: list[Any]) -> list[Any]:

@@ -3,6 +3,7 @@ list(APPEND arraylearn_python_files
     beamformer_python.cc
     channel_aligner_python.cc
     channel_masker_python.cc
+    fields_python.cc
     front_ends_python.cc
     sample_writer_python.cc
     scheduler_python.cc

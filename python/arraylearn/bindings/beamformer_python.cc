@@ -20,7 +20,8 @@ void bind_beamformer(py::module& m)
              "frequency"_a = 0.0,
              "fft_size"_a = 2048,
              "slices"_a = 32,
-             "memory"_a = 16)
+             "memory"_a = 16,
+             "interval"_a = 0)
         .def("set_band", &beamformer::set_band, "lower_edge"_a, "upper_edge"_a)
         .def("weights",
              &beamformer::weights,

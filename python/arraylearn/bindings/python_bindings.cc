@@ -12,6 +12,7 @@ void bind_signal_meter(py::module& m);
 void bind_channel_aligner(py::module& m);
 void bind_sample_writer(py::module& m);
 void bind_beamformer(py::module& m);
+void bind_fields(py::module& m);
 void bind_scheduler(py::module& m);
 // ) END BINDING_FUNCTION_PROTOTYPES
 
@@ -27,6 +28,7 @@ PYBIND11_MODULE(arraylearn_python, m)
     bind_channel_aligner(m);
     bind_sample_writer(m);
     bind_beamformer(m);
+    bind_fields(m);
     bind_scheduler(m);
     // ) END BINDING_FUNCTION_CALLS
 }
