@@ -82,11 +82,13 @@ def print_targets(scenes: list[Scene], folder: Path) -> None:
     originals = [scene.recording for scene in scenes]
     print(f"{len(scenes) * FRAMES} frames; F1 {evaluate(originals, Detector('')).model.f1:.4f}")
     for keep in MARGINS:
-        ratios, errors, inside, packed = [], [], [], []
+        ratios, shifted, errors, inside, packed = [], [], [], [], []
         for index, scene in enumerate(scenes):
             path = folder / f"{index}-{keep}"
             ratios.append(codec.compress(scene.recording, path, codec.Settings(keep)).ratio)
             packed.append(open_recording(path))
+            straddling = whole(scene.recording)[:, FRAME // 2 : -FRAME // 2]
+            shifted.append(len(codec.encode(straddling, codec.Settings(keep))) / straddling.size)
             error = whole(packed[-1]) - whole(scene.recording)
             errors += list(10 * np.log10(relative_error(scene, error)))
             inside += errors_in_signals(scene, error)
@@ -94,7 +96,8 @@ def print_targets(scenes: list[Scene], folder: Path) -> None:
             f"--keep {keep}: {1 / np.mean(np.reciprocal(ratios)):.2f}x ({min(ratios):.2f} to "
             f"{max(ratios):.2f}); error {np.mean(errors):.2f} dB (worst antenna {max(errors):.2f});"
             f" in {len(inside)} signals {np.mean(inside):.2f} dB (worst {max(inside):.2f}); "
-            f"F1 {evaluate(packed, Detector('')).model.f1:.4f}"
+            f"F1 {evaluate(packed, Detector('')).model.f1:.4f}; "
+            f"{4 / np.mean(shifted):.2f}x with emitters changing mid-chunk"
         )
 
 
@@ -161,7 +164,9 @@ def plot(scenes: list[Scene], path: Path) -> None:
             usual = -1 if name.startswith("Block") else 2
             text = f"{'9 bits' if usual < 0 else 'default'}, {ratios[usual]:.1f}x"
             place = ratios[usual], decibels[usual]
-            axes.annotate(text, place, xytext=(6, -12), textcoords="offset points")
+            axes.annotate(
+                text, place, xytext=(6, 2 if usual < 0 else -12), textcoords="offset points"
+            )
     lossless = size * len(scenes) / zstd_bytes
     print(f"zstd -3: {lossless:.2f}x")
     axes.axvline(lossless, color="black", linestyle="--", label="zstd -3, lossless")

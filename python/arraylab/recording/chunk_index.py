@@ -17,7 +17,7 @@ Found = tuple[int, Header]  # and its offset
 SEARCH_BYTES = 1 << 18
 # Lost samples are read as zeros, so a few forged bytes must not stand for terabytes.
 MAX_LOST_SAMPLES = 1 << 28
-MAX_LOST_TO_PRESENT = 100  # for a file in which that is more
+MAX_LOST_TO_PRESENT = 100  # the limit instead, where it allows more
 
 
 class Tuning(NamedTuple):
@@ -43,11 +43,12 @@ class ChunkIndex:
         self.misplaced = 0
         self._capture: int | None = None
         self._restart = 0  # where the sender last began to count from zero
-        has_ended = False
+        has_ended, copies = False, 0
         try:
             for offset, header, is_whole in _records(read, size):
                 if not header.channels:
-                    if is_whole and self.metadata is None and not has_ended:
+                    copies += 1
+                    if is_whole and self.metadata is None and copies <= 2 and not has_ended:
                         frame = read(header.frame_bytes, offset + HEADER_BYTES)
                         self.metadata = _codec.metadata_text(frame)
                     has_ended = bool(self.offsets)
