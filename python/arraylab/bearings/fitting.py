@@ -29,6 +29,8 @@ NARROWEST_HOLE_DEG, WIDEST_STEP_DEG, WIDEST_MARGIN_DEG = 30, 90, 5
 OUTLYING, MOST_OUTLIERS = 20, 8  # times the median misfit; and how many are left out
 DELAY_ROUNDS = 5
 MOST_FOLDS = 18
+ECHOING_NUGGET = 0.1
+WRONG_LOBE = 4  # intervals; a wider interval is no cure for that
 LEAST_HELD = 0.85  # of the held-out errors, by the 90% intervals
 
 
@@ -81,9 +83,18 @@ def calibrate(data: Labelled, positions: Floats | None) -> tuple[Response, Valid
             "the signals' phases do not follow their bearings; check the labels, and that the "
             "radio was not restarted or retuned between the recordings"
         )
+    fit = _best_fit(data, positions)
+    widening = _widening(result) if fit.nugget >= ECHOING_NUGGET else 1
+    return replace(fit.response(bearings), widening=widening), result
+
+
+def _widening(result: Validation) -> float:
+    """Echoes are alike at neighbouring antennas, so they mislead more than their size suggests."""
     strain = np.abs(result.errors) / np.maximum(result.intervals, 1e-9)
-    widening = float(np.quantile(strain, 0.9)) if np.mean(strain <= 1) < LEAST_HELD else 1
-    return replace(_best_fit(data, positions).response(bearings), widening=max(widening, 1)), result
+    strain = strain[strain < WRONG_LOBE]
+    if len(strain) == 0 or np.mean(strain <= 1) >= LEAST_HELD:
+        return 1
+    return max(float(np.quantile(strain, 0.9)), 1)
 
 
 @dataclass(frozen=True)
