@@ -26,14 +26,14 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	clang-format --dry-run --Werror $(CXX_SOURCES)
 
-# The tests that run no torch, on a second build. Python itself leaks, and is not instrumented.
+# The tests again, on a second build. Python itself leaks, and is not instrumented.
 sanitize: .venv/installed-test
 	$(BIN)/pip install --quiet --no-deps --upgrade --target build/sanitized . \
 		--config-settings build-dir=build/sanitize \
 		--config-settings cmake.define.ENABLE_SANITIZERS=ON
 	PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-		$(BIN)/pytest -m 'not unsanitized'
+		$(BIN)/pytest --ignore=tests/test_limits.py -k 'not manual and not doctor and not memory'
 
 fuzz: .venv/installed-test
 	$(PIP) atheris

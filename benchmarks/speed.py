@@ -79,8 +79,9 @@ def compare(feature: ModuleType, work: Workload, repeats: int) -> str:
     if hasattr(feature, "prepare"):
         feature.prepare(work)
     doors = [door for door in DOORS if hasattr(feature, door)]
-    # Taking turns spreads any drift in the machine over all of them.
-    rounds = [{door: run(feature, door, work) for door in doors} for _ in range(repeats)]
+    # Taking turns, in a changing order, spreads any drift in the machine over all of them.
+    orders = (doors[turn % len(doors) :] + doors[: turn % len(doors)] for turn in range(repeats))
+    rounds = [{door: run(feature, door, work) for door in order} for order in orders]
     seconds = {door: statistics.median(each[door][0] for each in rounds) for door in doors}
     stock = seconds[doors[0]]
     ratios = [f"{stock / seconds[door]:.2f}" if door in doors else "" for door in DOORS[2:]]

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <cstdint>
+#include <deque>
 #include <gnuradio/gr_complex.h>
 
 namespace gr::arraylearn {

@@ -20,6 +20,8 @@ def recordings():
 @pytest.fixture(scope="session")
 def without_gnuradio(tmp_path_factory):
     """The environment of the training-only install, in which importing GNU Radio fails."""
+    if "ASAN_OPTIONS" in os.environ:
+        pytest.skip("it is another build than the one with the sanitizers")
     folder, checkout = tmp_path_factory.mktemp("training_only"), Path(__file__).parents[1]
     install = [
         sys.executable,

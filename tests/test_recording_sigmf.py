@@ -22,6 +22,7 @@ DATATYPES = [
     for component in ("f32", "f64", "i32", "i16", "u32", "u16", "i8", "u8")
     for order in ([""] if component.endswith("8") else ["_le", "_be"])
 ]
+LATE = {"core:sample_start": 10**9}
 NOON = 1_715_947_200 * 10**9  # 2024-05-17T12:00:00Z
 
 
@@ -259,6 +260,13 @@ def test_broken_json(tmp_path, text):
     meta = pair(tmp_path / "a")
     meta.write_bytes(text)
     assert str(meta) in refusal(meta)
+
+
+def test_labels_past_the_end_are_counted_in_a_note(tmp_path):
+    meta = pair(tmp_path / "a")
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | {"annotations": [LATE, LATE]}))
+    (note,) = open_recording(meta).notes
+    assert "ends before 2 of its annotations" in note
 
 
 def test_limits(tmp_path):

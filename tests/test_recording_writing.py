@@ -137,6 +137,7 @@ def test_annotating_a_raw_file_that_was_cut_off(tmp_path):
     written = validated(annotate(tmp_path / "a.dat", tmp_path / "a", **options))
     np.testing.assert_array_equal(written.read_samples().T, SAMPLES)
     assert (written.sample_rate, written.get_captures()[0]["core:frequency"]) == (2e6, 1e9)
+    assert written.data_file.read_bytes() == SAMPLES.T.tobytes()
 
 
 def test_several_files_become_a_collection_whose_hashes_stay_true(tmp_path):

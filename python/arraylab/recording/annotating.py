@@ -196,15 +196,12 @@ def _describe_new_data(document: Fields, samples: SampleStore) -> None:
         fields.pop(key, None)
     for capture in document["captures"]:
         capture.pop("core:header_bytes", None)
-    if left_out := samples.region.size - samples.num_bytes:
-        if samples.is_bare:
-            fields["core:trailing_bytes"] = left_out
-        else:
-            fields.pop("core:sha512", None)
+    if samples.region.size != samples.num_bytes:
+        fields.pop("core:sha512", None)
 
 
 def _link_or_copy(samples: SampleStore, target: Path, in_collection: bool) -> None:
-    # Viewers would show headers as samples, so only a bare file can be shared.
+    # SigMF allows nothing but samples in a .sigmf-data file, so only a bare file can be shared.
     if samples.is_bare:
         # A collection may not reach out of its folder.
         for link in (os.link,) if in_collection else (os.link, os.symlink):

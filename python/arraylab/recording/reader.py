@@ -82,6 +82,8 @@ class Recording:
             yield from stream.notes
             if spare := stream.samples.spare_bytes:
                 yield f"{name}: is cut off mid-sample; its last {spare} bytes are left out"
+            if late := sum(label.sample_start >= self.num_samples for label in stream.annotations):
+                yield f"{name}: ends before {late:,} of its annotations, which are passed over"
             if not _agree(timelines[0], timeline, self.sample_rate):
                 yield (
                     f"{name}: its times, gaps or tuning differ from the first antenna's, "

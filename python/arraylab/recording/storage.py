@@ -81,8 +81,8 @@ class SampleFile:
 
     @property
     def is_bare(self) -> bool:
-        """Whether the samples start the file and run unbroken."""
-        return self._offsets.tolist() == [0]
+        """Whether the file holds whole samples and nothing else."""
+        return self._offsets.tolist() == [0] and self.num_bytes == self.region.size
 
     def read_into(self, start: int, channels: Sequence[int], outputs: Sequence[Samples]) -> None:
         position = start * self._row_bytes
