@@ -114,6 +114,8 @@ def detect(
     if sorted_table and not signals:
         note("no signals found")
     note_dropped_frames(detector.front_end.frames_dropped())
+    if finder and finder.out_of_step:
+        note("the channels fell out of step, so bearings are flagged; see Channel Aligner")
     if finder and finder.stale:
         note("the radio was retuned, so bearings are flagged stale; a reference renews its phases")
     if annotate:
