@@ -145,7 +145,7 @@ void array_compressor_impl::cut_chunk(chunk& next, int most)
     }
     d_next.lost %= array_codec::largest_count;
     d_next.capture += std::exchange(d_interrupted, false);
-    d_next.sample_rate = d_tuning.rate();
+    d_next.sample_rate = std::max(d_tuning.rate(), 0.0); // Decoders refuse less.
     d_next.frequency = d_tuning.frequency() ? d_tuning.frequency() : NAN;
     const auto tidy = time && time->fraction >= 1 ? time->after(0, 1) : time;
     d_next.seconds = tidy ? tidy->seconds : -1;

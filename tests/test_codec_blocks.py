@@ -122,6 +122,13 @@ def test_another_number_of_channels_ends_the_flowgraph():
     assert str(block.error) == "the stream has 1 channels, but this block has 2"
 
 
+def test_a_negative_rate_tag_counts_as_unknown_and_does_not_end_the_link():
+    data, _ = compressed(SAMPLES, [tag(70_000, "rx_rate", -1.0)], sample_rate=1e6)
+    samples, tags, _ = decompressed(data)
+    assert samples.shape == SAMPLES.shape
+    assert tags == {(0, "rx_rate"): 1e6, (70_000, "gap"): 0}
+
+
 def test_samples_that_are_not_finite_are_counted():
     samples = SAMPLES[:, :9000].copy()
     samples[1, 5:8] = np.nan
