@@ -99,6 +99,12 @@ def print_targets(scenes: list[Scene], folder: Path) -> None:
             f"F1 {evaluate(packed, Detector('')).model.f1:.4f}; "
             f"{4 / np.mean(shifted):.2f}x with emitters changing mid-chunk"
         )
+        if keep == "signals":
+            filled = [
+                open_recording(codec.decompress(each, f"{each.name}-filled", fill_noise=True).path)
+                for each in packed
+            ]
+            print(f"With --fill-noise: F1 {evaluate(filled, Detector('')).model.f1:.4f}")
 
 
 def block_floating_point(scene: Scene, samples: Complexes, bits: int) -> Point:
@@ -164,9 +170,8 @@ def plot(scenes: list[Scene], path: Path) -> None:
             usual = -1 if name.startswith("Block") else 2
             text = f"{'9 bits' if usual < 0 else 'default'}, {ratios[usual]:.1f}x"
             place = ratios[usual], decibels[usual]
-            axes.annotate(
-                text, place, xytext=(6, 2 if usual < 0 else -12), textcoords="offset points"
-            )
+            offset = (-66, 0) if usual < 0 else (6, -12)
+            axes.annotate(text, place, xytext=offset, textcoords="offset points")
     lossless = size * len(scenes) / zstd_bytes
     print(f"zstd -3: {lossless:.2f}x")
     axes.axvline(lossless, color="black", linestyle="--", label="zstd -3, lossless")

@@ -16,7 +16,7 @@ from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, find_recordings, open_recording
 from command import detect, refusal, run, write_recording
 from flowgraphs import noise
-from test_codec import CHUNK, power_db, scene
+from test_codec import CHUNK, bands_db, power_db, scene
 from test_stored_formats import FORMATS, RECORDING
 
 COUNT = 4 * CHUNK + 5000
@@ -81,6 +81,55 @@ def test_integers_return_in_16_bits_if_that_keeps_the_margin(
     before = recording.read(0, CHUNK)
     assert result.datatype == expected
     assert -11 < power_db(samples_of(result.path) - before, None) - power_db(before, None) < -10
+
+
+@pytest.mark.parametrize(("count", "expected"), [(CHUNK + 3, "ci16_le"), (3, "cf32_le")])
+def test_a_few_samples_at_the_end_do_not_decide_the_type(count, expected, tmp_path):
+    np.rint(noise(0, 1, count).view(np.float32) * 99).astype("<i2").tofile(tmp_path / "a.ci16")
+    codec.compress(tmp_path / "a.ci16", tmp_path / "a")
+    assert codec.decompress(tmp_path / "a", tmp_path / "b").datatype == expected
+
+
+@pytest.mark.parametrize(("scale", "harm"), [(1e3, "clipped"), (1e-6, "rounding"), (0.01, None)])
+def test_harm_from_forcing_floats_into_16_bits_is_named(scale, harm, tmp_path):
+    codec.compress(write_recording(tmp_path / "a", scale * noise(0, 2, 9000)), tmp_path / "b")
+    notes = codec.decompress(tmp_path / "b", tmp_path / "c", "ci16_le").notes
+    assert [harm in text.rsplit(": ")[-1] for text in notes] == [True] * bool(harm)
+
+
+def test_dropped_noise_is_made_up_only_on_request_and_at_each_antennas_floor(packed, tmp_path):
+    gains = np.array([[1], [5], [0], [0.1]])
+    samples = gains * scene()
+    settings = codec.Settings("signals", 2)
+    codec.compress(write_recording(tmp_path / "a", samples), path := tmp_path / "b", settings)
+    assert "no noise floor" in run("decompress", path, "--out", tmp_path / "bare").stderr
+    assert "made up" in run("decompress", path, "--out", tmp_path / "full", "--fill-noise").stderr
+    bare, full = samples_of(tmp_path / "bare"), samples_of(tmp_path / "full")
+    assert not full[2].any()
+    bare_db, full_db, true_db = (bands_db(each[[0, 1, 3]]) for each in (bare, full, samples))
+    assert (bare_db - true_db)[:, 13:16].max() < -15
+    assert full_db[:, 13:16] == pytest.approx(true_db[:, 13:16], abs=0.5)
+    assert full_db[:, 7:9] == pytest.approx(true_db[:, 7:9], abs=0.1)  # a strong signal
+    for name, is_filled in (("bare", False), ("full", True)):
+        done = open_recording(tmp_path / name).global_fields["arraylearn:compression"]
+        assert done.get("noise_filled", False) == is_filled
+    assert "--keep signals" in refusal("decompress", packed, "--out", path, "--fill-noise")
+
+
+def test_a_collection_keeps_what_it_and_each_member_said(tmp_path):
+    members = []
+    for k in range(2):
+        meta = write_recording(tmp_path / f"rx{k}", noise(k, 1, 999), annotations=[LABEL] * k)
+        members.append(json.loads(meta.read_text()) | {"my:top": k})
+        members[k]["global"]["core:description"] = f"antenna {k}"
+        meta.write_text(json.dumps(members[k]))
+    fields = {"core:description": "the array", "core:streams": [{"name": "rx0"}, {"name": "rx1"}]}
+    (path := tmp_path / "all.sigmf-collection").write_text(json.dumps({"collection": fields}))
+    codec.compress(path, tmp_path / "a")
+    document = json.loads(codec.decompress(tmp_path / "a", tmp_path / "b").path.read_text())
+    original = document["global"]["arraylearn:compression"]["original"]
+    assert (original["collection"], original["streams"]) == (fields, members)
+    assert document["annotations"] == [LABEL]
 
 
 def test_full_scale_integers_do_not_wrap(tmp_path):

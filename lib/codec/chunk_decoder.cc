@@ -9,7 +9,12 @@ namespace array_codec {
 namespace {
 
 //! Leaves the rows in units of their antennas' steps.
-void read_band(section_reader& in, dither& offsets, int channels, row* rows)
+void read_band(section_reader& in,
+               dither& offsets,
+               dither& noise,
+               int channels,
+               float fill,
+               row* rows)
 {
     const auto [used, rank] = in.take<std::array<uint8_t, 2>>(band_counts);
     if (used > channels || rank > used) {
@@ -19,6 +24,9 @@ void read_band(section_reader& in, dither& offsets, int channels, row* rows)
         read_row(in, offsets, rows[i]);
     }
     std::memset(rows + used, 0, sizeof(row) * (channels - used));
+    for (int i = 0; i < channels && fill > 0; i++) {
+        fill_empty_tiles(rows[i], noise, fill);
+    }
 
     direction found[max_channels];
     for (int k = 0; k < rank; k++) {
@@ -42,7 +50,8 @@ void read_band(section_reader& in, dither& offsets, int channels, row* rows)
 
 bool chunk_decoder::decode(const record_header& header,
                            std::string_view frame,
-                           sample* const* antennas)
+                           sample* const* antennas,
+                           float fill)
 {
     const chunk_shape shape(header.channels, header.samples);
     d_rows.resize(shape.channels * max_bands);
@@ -50,6 +59,7 @@ bool chunk_decoder::decode(const record_header& header,
     try {
         d_in.open(frame, most_bytes(shape));
         dither offsets(d_in.take<uint8_t>(steps), header.position.first_sample);
+        dither noise(true, ~header.position.first_sample);
         for (int antenna = 0; antenna < shape.channels; antenna++) {
             antenna_steps[antenna] = d_in.take<float>(steps);
             if (!std::isfinite(antenna_steps[antenna])) {
@@ -57,7 +67,12 @@ bool chunk_decoder::decode(const record_header& header,
             }
         }
         for (int band = 0; band < shape.bands; band++) {
-            read_band(d_in, offsets, shape.channels, &d_rows[band * shape.channels]);
+            read_band(d_in,
+                      offsets,
+                      noise,
+                      shape.channels,
+                      fill,
+                      &d_rows[band * shape.channels]);
         }
     } catch (const damaged&) {
         return false;

@@ -12,9 +12,12 @@ class chunk_decoder
 {
 public:
     //! Fills `header.samples` of each antenna that is not null. False, with nothing
-    //! written, if the frame is damaged.
-    bool
-    decode(const record_header& header, std::string_view frame, sample* const* antennas);
+    //! written, if the frame is damaged. Noise of the power `fill`, where the step is
+    //! one, stands in for what the encoder dropped.
+    bool decode(const record_header& header,
+                std::string_view frame,
+                sample* const* antennas,
+                float fill = 0);
 
 private:
     filter_bank d_bank;

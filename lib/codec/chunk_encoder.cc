@@ -74,10 +74,15 @@ settings::settings(const std::string& keep, std::optional<double> margin, double
 }
 
 // Rounding both parts of a coefficient adds a sixth of the step's square.
+float settings::floor_in_steps() const
+{
+    return std::pow(10, (margin_db + guard_db) / 10) / 6;
+}
+
 chunk_encoder::chunk_encoder(const settings& chosen, double input_step)
     : d_settings(chosen),
       d_input_step(input_step),
-      d_floor_in_steps(std::pow(10, (chosen.margin_db + guard_db) / 10) / 6)
+      d_floor_in_steps(chosen.floor_in_steps())
 {
 }
 

@@ -12,6 +12,9 @@ namespace array_codec {
 struct settings {
     settings(const std::string& keep, std::optional<double> margin_db, double passband);
 
+    //! The noise floor's power, where the step is one.
+    float floor_in_steps() const;
+
     bool only_signals;
     double margin_db; //!< how far under the noise floor the rounding error stays
     double passband;  //!< the share of the band that the receiver passes; 0 to find it
@@ -56,7 +59,7 @@ private:
 
     const settings d_settings;
     const double d_input_step;
-    const float d_floor_in_steps; // the noise power, where the step is one
+    const float d_floor_in_steps;
     filter_bank d_bank;
     section_writer d_out;
     std::array<antenna_levels, max_channels> d_levels;

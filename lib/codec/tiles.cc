@@ -209,4 +209,17 @@ ARRAYLEARN_CPU_CLONES void read_row(section_reader& in, dither& source, row& val
     }
 }
 
+void fill_empty_tiles(row& values, dither& source, float power)
+{
+    const row noise = source.next();
+    const tile_powers powers = measure_tiles(values);
+    const float gain = std::sqrt(6 * power);
+    for (int slot = 0; slot < slots; slot++) {
+        if (powers[slot / tile_slots] == 0) {
+            values.re[slot] = gain * noise.re[slot];
+            values.im[slot] = gain * noise.im[slot];
+        }
+    }
+}
+
 } // namespace array_codec

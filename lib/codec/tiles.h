@@ -39,4 +39,7 @@ void write_row(row& values, unsigned kept, dither& source, section_writer& out);
 
 void read_row(section_reader& in, dither& source, row& values);
 
+//! Puts white noise of this power into each tile that is all zeros.
+void fill_empty_tiles(row& values, dither& source, float power);
+
 } // namespace array_codec

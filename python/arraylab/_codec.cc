@@ -105,7 +105,8 @@ interleave(const sample* const* antennas, int channels, int count, Part* out)
 template <typename Part>
 bool decode_interleaved(const record_header& header,
                         std::string_view frame,
-                        py::array_t<Part, py::array::c_style> out)
+                        py::array_t<Part, py::array::c_style> out,
+                        float fill)
 {
     const size_t size = size_t(header.channels) * header.samples;
     if (size_t(out.size()) != 2 * size) {
@@ -119,7 +120,7 @@ bool decode_interleaved(const record_header& header,
     for (int i = 0; i < header.channels; i++) {
         antennas[i] = planar.data() + i * header.samples;
     }
-    const bool intact = local_decoder().decode(header, frame, antennas);
+    const bool intact = local_decoder().decode(header, frame, antennas, fill);
     if (intact) {
         interleave(antennas, header.channels, header.samples, parts);
     }
@@ -154,7 +155,8 @@ PYBIND11_MODULE(_codec, module)
 
     py::class_<settings>(module, "Settings")
         .def(py::init<const std::string&, std::optional<double>, double>())
-        .def_readonly("margin_db", &settings::margin_db);
+        .def_readonly("margin_db", &settings::margin_db)
+        .def_property_readonly("floor_in_steps", &settings::floor_in_steps);
 
     py::class_<chunk_encoder>(module, "Encoder")
         .def(py::init<const settings&, double>())
@@ -179,10 +181,12 @@ PYBIND11_MODULE(_codec, module)
                &decode_interleaved<float>,
                "header"_a,
                "frame"_a,
-               "out"_a.noconvert());
+               "out"_a.noconvert(),
+               "fill"_a);
     module.def("decode_interleaved",
                &decode_interleaved<int16_t>,
                "header"_a,
                "frame"_a,
-               "out"_a.noconvert());
+               "out"_a.noconvert(),
+               "fill"_a);
 }

@@ -27,6 +27,7 @@ class Header:
 
 class Settings:
     margin_db: float
+    floor_in_steps: float
     def __init__(self, keep: str, margin_db: float | None, passband: float, /) -> None: ...
 
 class Encoder:
@@ -43,5 +44,5 @@ def decode(
     header: Header, frame: bytes, antennas: Sequence[NDArray[np.complex64] | None]
 ) -> bool: ...
 def decode_interleaved(
-    header: Header, frame: bytes, out: NDArray[np.float32] | NDArray[np.int16]
+    header: Header, frame: bytes, out: NDArray[np.float32] | NDArray[np.int16], fill: float
 ) -> bool: ...

@@ -92,14 +92,26 @@ def compress(
     help="[default: ci16_le if the original fitted it and the error stays as low]",
 )
 @click.option("--rate", type=float, metavar="HZ", help="Sample rate, in place of the file's.")
+@click.option(
+    "--fill-noise",
+    is_flag=True,
+    help="For detectors: put made-up noise, at the measured floor, where --keep signals left none.",
+)
 @options.overwrite
 def decompress(
-    path: Path, out: Path, datatype: str | None, rate: float | None, overwrite: bool
+    path: Path,
+    out: Path,
+    datatype: str | None,
+    rate: float | None,
+    fill_noise: bool,
+    overwrite: bool,
 ) -> None:
     """Restore a compressed file as SigMF. Damaged parts are named, and written as zeros."""
     recording = codec.open_compressed(path, ReadOptions(sample_rate=rate))
     with progress_bar("Decompressing", recording.num_samples) as advance:
-        restored = codec.decompress(recording, out, datatype, overwrite=overwrite, advance=advance)
+        restored = codec.decompress(
+            recording, out, datatype, fill_noise=fill_noise, overwrite=overwrite, advance=advance
+        )
     for text in restored.notes:
         note(text)
     size = f"{plural(recording.num_samples, 'sample')} a channel, as {restored.datatype}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from arraylab import _codec
+from arraylab.codec.compressing import Settings
 from arraylab.codec.description import check_apart, describe
 from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
@@ -18,6 +19,7 @@ from arraylab.recording import ReadOptions, Recording
 from arraylab.recording.chunk_index import ChunkIndex, read_chunk
 from arraylab.recording.compressed_format import (
     COMPRESSION,
+    NO_FLOOR,
     CompressedSamples,
     describe_losses,
     read_compressed,
@@ -38,7 +40,7 @@ class Restored:
     path: Path  # of the metadata
     datatype: str
     lost: list[range]  # the samples that were written as zeros
-    notes: list[str]  # name those, and any that are missing from the ends
+    notes: list[str]  # name those, any that are missing from the ends, and other harm
 
 
 _NO_OPTIONS = ReadOptions()
@@ -55,13 +57,15 @@ def decompress(
     out: str | Path,
     datatype: str | None = None,
     *,
+    fill_noise: bool = False,
     overwrite: bool = False,
     advance: Callable[[int], object] = int,
 ) -> Restored:
     """Write a SigMF pair. `advance` hears of the samples done.
 
     Without a `datatype`, it is ci16_le if the original fitted that and it loses nothing that
-    matters, and otherwise cf32_le.
+    matters, and otherwise cf32_le. `fill_noise` puts made-up noise, at the measured floor, in
+    place of what `keep="signals"` dropped.
     """
     if not isinstance(recording, Recording):
         recording = open_compressed(recording)
@@ -70,7 +74,10 @@ def decompress(
         recording.options.channels or len(recording.source.streams) > 1
     ):
         raise InputError(f"{recording.name}: only one whole compressed file can be decompressed")
-    datatype = datatype or _fitting_datatype(recording, samples.index)
+    was_16_bit = _was_16_bit(recording)
+    is_coarse = samples.index.finest_step >= FINEST_STEP_FOR_16_BITS
+    datatype = datatype or ("ci16_le" if was_16_bit and is_coarse else "cf32_le")
+    fill = _floor_in_steps(recording) if fill_noise else 0
     if datatype not in PART_TYPES:
         raise InputError(f"the datatype must be {' or '.join(PART_TYPES)}, not {datatype!r}")
     if Path(out).is_dir():
@@ -79,15 +86,25 @@ def decompress(
     check_apart(recording, [meta, data])
     document, _ = describe(recording)
     document["global"]["core:datatype"] = datatype
+    if fill:
+        document["global"][COMPRESSION] = {**document["global"][COMPRESSION], "noise_filled": True}
+    may_clip = datatype == "ci16_le" and not was_16_bit
     with (
         new_file(meta, overwrite=overwrite) as new_meta,
         new_file(data, overwrite=overwrite) as new_data,
     ):
-        damaged = _write_samples(samples, datatype, new_data, advance)
+        damaged, clipped = _write_samples(samples, datatype, fill, may_clip, new_data, advance)
         if lost := _joined(samples.index.holes() + damaged):
             document["global"][LOST] = [[each.start, len(each)] for each in lost]
         new_meta.write_bytes(dump_metadata(document, meta))
-    notes = [*recording.notes, *describe_losses(recording.source.path, _joined(damaged))]
+    notes = [text for text in recording.notes if not (fill and text.endswith(NO_FLOOR))]
+    notes += describe_losses(recording.source.path, _joined(damaged))
+    if fill:
+        notes.append(f"{meta}: the noise between its signals is made up")
+    if clipped:
+        notes.append(f"{meta}: {clipped:,} values were clipped to 16 bits; cf32_le keeps them")
+    if datatype == "ci16_le" and not is_coarse:
+        notes.append(f"{meta}: rounding to 16 bits may add to the error; cf32_le adds none")
     return Restored(meta, datatype, lost, notes)
 
 
@@ -113,42 +130,58 @@ def decode(data: bytes) -> Samples:
     return samples
 
 
-def _fitting_datatype(recording: Recording, index: ChunkIndex) -> str:
+def _was_16_bit(recording: Recording) -> bool:
     match recording.global_fields.get(COMPRESSION):
-        case {"original": {"core:datatype": str(name)}} if "8" in name or "16" in name:
-            return "ci16_le" if index.finest_step >= FINEST_STEP_FOR_16_BITS else "cf32_le"
-    return "cf32_le"
+        case {"original": {"core:datatype": str(name)}}:
+            return "8" in name or "16" in name
+    return False
+
+
+def _floor_in_steps(recording: Recording) -> float:
+    match recording.global_fields.get(COMPRESSION):
+        case {"keep": "signals", "margin_db": float(margin)}:
+            return Settings("signals", margin).checked().floor_in_steps
+    raise InputError(f"{recording.name}: only the result of compress --keep signals can be filled")
 
 
 def _write_samples(
-    samples: CompressedSamples, datatype: str, path: Path, advance: Callable[[int], object]
-) -> list[range]:
-    """Each thread writes its own chunks, and lost ones stay as holes. Returns the damaged."""
+    samples: CompressedSamples,
+    datatype: str,
+    fill: float,
+    may_clip: bool,
+    path: Path,
+    advance: Callable[[int], object],
+) -> tuple[list[range], int]:
+    """Each thread writes its own chunks, and lost ones stay as holes.
+
+    Returns the damaged samples, and how many values were clipped.
+    """
     row_parts, part = 2 * samples.num_channels, np.dtype(PART_TYPES[datatype])
     local = threading.local()
     chunks = range(len(samples.index.offsets))
-    damaged = []
+    damaged, clipped = [], 0
     with path.open("wb") as file:
         file.truncate(samples.num_samples * row_parts * part.itemsize)
 
-        def work(chunk: int) -> bool:
+        def work(chunk: int) -> int | None:
             if not vars(local):
                 local.parts = np.empty(_codec.CHUNK_SAMPLES * row_parts, part)
             span = samples.span(chunk)
             parts = local.parts[: len(span) * row_parts]
-            if not samples.decode_interleaved(chunk, parts):
-                return False
+            if not samples.decode_interleaved(chunk, parts, fill):
+                return None
             left, end = parts.view(np.uint8), span.stop * row_parts * part.itemsize
             while len(left):
                 left = left[os.pwrite(file.fileno(), left[:WRITE_BYTES], end - len(left)) :]
-            return True
+            return int(np.count_nonzero((parts == 32767) | (parts == -32768))) if may_clip else 0
 
         with closing(in_order(work, chunks)) as results:  # The threads end before the file.
-            for chunk, is_intact in enumerate(results):
-                if not is_intact:
+            for chunk, count in enumerate(results):
+                if count is None:
                     damaged.append(samples.span(chunk))
+                clipped += count or 0
                 advance(len(samples.span(chunk)))
-    return damaged
+    return damaged, clipped
 
 
 def _joined(spans: list[range]) -> list[range]:

@@ -30,8 +30,10 @@ def describe(recording: Recording) -> tuple[Fields, Fields]:
         for capture in document["captures"]
     ]
     labels = [label for each in documents for label in each.get("annotations") or ()]
+    if recording.source.collection_fields:  # A member's field may have hidden one of these.
+        original["collection"] = dict(recording.source.collection_fields)
     if len(streams) > 1:
-        original["streams"] = [{k: each[k] for k in ("global", "captures")} for each in documents]
+        original["streams"] = documents
         labels = list({identity(label): label for label in labels}.values())
     if picked:
         original["channels"] = list(picked)

@@ -15,6 +15,7 @@ Read = Callable[[int, int], bytes]  # given a size and an offset
 Found = tuple[int, Header]  # and its offset
 
 SEARCH_BYTES = 1 << 18
+SHORT_CHUNK = 1024  # Fewer samples may not show their floor, and then get a needlessly fine step.
 # Lost samples are read as zeros, so a few forged bytes must not stand for terabytes.
 MAX_LOST_SAMPLES = 1 << 28
 MAX_LOST_TO_PRESENT = 100  # the limit instead, where it allows more
@@ -38,7 +39,7 @@ class ChunkIndex:
         self.channels = 0
         self.metadata: bytes | None = None
         self.captures: list[Tuning] = []
-        self.finest_step = math.inf
+        self._finest = True, math.inf  # whether only short chunks have a step; the least
         self.claimed_end = 0  # of the chunks, even those that are cut off
         self.misplaced = 0
         self._capture: int | None = None
@@ -71,6 +72,11 @@ class ChunkIndex:
                 f"{present:,} are there, which is past belief"
             )
 
+    @property
+    def finest_step(self) -> float:
+        """Short chunks count only where there are no others."""
+        return self._finest[1]
+
     def holes(self) -> list[range]:
         """The samples that no chunk holds, counted from the origin."""
         pairs = zip([self.origin, *self.ends[:-1]], self.starts, strict=True)
@@ -92,7 +98,7 @@ class ChunkIndex:
         self.starts.append(start)
         self.ends.append(start + header.samples)
         if header.finest_step > 0:
-            self.finest_step = min(self.finest_step, header.finest_step)
+            self._finest = min(self._finest, (header.samples < SHORT_CHUNK, header.finest_step))
         if at.capture != self._capture:
             self._capture = at.capture
             frequency = None if math.isnan(at.frequency) else at.frequency

@@ -28,6 +28,9 @@ COMPRESSED = "compressed with loss"
 SUFFIX = ".arrayz"
 COMPRESSION = "arraylearn:compression"  # a global field: what was done, and to what
 MOST_LOSSES_NAMED = 20
+NO_FLOOR = (
+    "holds no noise floor (--keep signals), which misleads detectors; see decompress --fill-noise"
+)
 
 
 def is_compressed(path: Path) -> bool:
@@ -51,7 +54,7 @@ def read_compressed(path: Path, options: ReadOptions) -> Source:
         done = done if isinstance(done, dict) else {}
         length = limits.whole_number(done.get("samples"), f"{path}: the length in its metadata")
         if done.get("keep") == "signals":
-            notes.append(f"{path}: holds no noise floor (--keep signals), which misleads detectors")
+            notes.append(f"{path}: {NO_FLOOR}")
     else:
         stream = _tagged_stream(samples, options)
         length = index.claimed_end - index.origin
@@ -135,9 +138,11 @@ class CompressedSamples:
                 (text,) = describe_losses(self.region.name, [self.span(chunk)])
                 logging.getLogger("arraylab").warning(text)
 
-    def decode_interleaved(self, chunk: int, out: NDArray[np.float32] | NDArray[np.int16]) -> bool:
+    def decode_interleaved(
+        self, chunk: int, out: NDArray[np.float32] | NDArray[np.int16], fill: float
+    ) -> bool:
         """False, with nothing written or logged, if the chunk is damaged."""
-        return _codec.decode_interleaved(*self._chunk(chunk), out)
+        return _codec.decode_interleaved(*self._chunk(chunk), out, fill)
 
     def _chunk(self, chunk: int) -> tuple[_codec.Header, bytes]:
         with suppress(_codec.Refused):
