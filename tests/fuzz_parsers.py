@@ -11,9 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
+import numpy as np
 from gnuradio import blocks, gr
 
 with atheris.instrument_imports(include=["arraylab"]):
+    from arraylab.bearings.calibration import Calibration
+    from arraylab.bearings.signatures import Signatures
     from arraylab.errors import InputError
     from arraylab.frame import FrameShape
     from arraylab.labels import labelled_frames
@@ -32,6 +35,14 @@ def use_recording(path):
         recording.read(capture.sample_start, min(capture.sample_count, 512))
     open_recording(write_annotated(recording, [], path.with_name("out"), overwrite=True))
     labelled_frames(recording, FrameShape(64, 1))
+
+
+def use_calibration(path):
+    response = Calibration.load(path).nearest(1e9)
+    antennas = len(response.positions)
+    vectors = np.full((1, antennas), antennas**-0.5, complex)
+    heard = Signatures(vectors, *np.array([[1e-4], [1e9], [0]]))
+    assert np.isfinite(response.rephased(heard, np.zeros(1), 1e9).locate(heard)[:, :2]).all()
 
 
 def archive():
@@ -58,6 +69,7 @@ def main(folder):
         ("c.sigmf-collection", b'{"collection":{"core:streams":[{"name":"b"}]}}', use_recording),
         ("d.sigmf", archive(), use_recording),
         ("e.dat", file_meta(folder / "e.dat"), use_recording),
+        ("f.cal", (FORMATS / "calibration-1.json").read_bytes(), use_calibration),
         (
             "settings.json",
             (FORMATS / "run-1" / "settings.json").read_bytes(),

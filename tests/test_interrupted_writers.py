@@ -18,6 +18,8 @@ WRITERS = {
     "embed": f"embed {{recording}} --model {RUN}/encoder.onnx --out a.npy",
     "compress": "compress {recording} --out a.arrayz",
     "decompress": f"decompress {RUN.parent}/compressed-1.arrayz --out a.sigmf-meta",
+    "calibrate": "calibrate {recording} --positions 0,0;0,0.1 --out a.cal",
+    "extract": "extract {recording} --out a",
     "record": "record --radio simulator --rate 5e6 --frequency 1e9 --dwell 0.01 --out .",
     "simulate": "simulate --recordings 1 --frames 1 --out .",
 }
@@ -46,7 +48,11 @@ def visible_files(folder):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_what_was_there_survives(writer, tmp_path):
     samples = noise(0, 2, 8192) + flat_signal(1, 2, 8192, 0, 0.1, 20)
-    recording = write_recording(tmp_path / "in", samples)
+    labels = [
+        {"core:sample_start": 2048 * n, "core:sample_count": 2048, "spatial:signal_azimuth": 20 * n}
+        for n in range(4)
+    ]
+    recording = write_recording(tmp_path / "in", samples, annotations=labels)
     arguments = [word.format(recording=recording) for word in WRITERS[writer].split()]
     run(*arguments, cwd=tmp_path)
     before = visible_files(tmp_path)
