@@ -149,6 +149,7 @@ def test_the_bearings_example_points_at_the_signals_and_forms_a_beam(compiled, t
     run_command("simulate", "--out", tmp_path, *scene.split())
     path, widget = tmp_path / "scene-0000.sigmf-meta", "top.view.widget"
     until = [f"{widget}.table.rowCount() >= 4", "top.beam.weights()[1]"]
+    until.append(f"top.width() >= min({widget}.width(), top.screen().availableSize().width())")
     report = f"[{widget}.table.item(0, 4).text(), {widget}.compass.rays.getData()[0][:2].tolist()]"
     cell, ray = run_off_screen(
         compiled / "bearings_and_beam.py", until, report, recording=str(path)

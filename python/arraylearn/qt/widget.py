@@ -26,6 +26,7 @@ class SignalWidget(QtWidgets.QSplitter):
         self._history = history
         self._shown_tuning: tuple[float, float] | None = None
         self._levels = (0.0, 0.0)
+        self._room = QtCore.QSize()
 
         plots = pyqtgraph.GraphicsLayoutWidget()
         self.spectrum = plots.addPlot(row=0, col=0, labels={"left": "Power (dBFS a bin)"})
@@ -74,9 +75,20 @@ class SignalWidget(QtWidgets.QSplitter):
         self._timer.start(REFRESH_MS)
 
     def refresh(self) -> None:
+        self._grow_window()
         if picture := self._history.picture():
             self._draw(picture)
             self._list(picture.signals)
+
+    def _grow_window(self) -> None:
+        """GRC's window scrolls, and opens too small to show the table."""
+        window, area = self.window(), self.parentWidget()
+        while area and not isinstance(area, QtWidgets.QScrollArea):
+            area = area.parentWidget()
+        if area and self.isVisible() and (room := area.widget().minimumSizeHint()) != self._room:
+            self._room = room
+            wanted = window.size().expandedTo(room + window.size() - area.maximumViewportSize())
+            window.resize(wanted.boundedTo(window.screen().availableSize()))
 
     def _draw(self, picture: Picture) -> None:
         bins, width = len(picture.spectrum), picture.sample_rate / 1e6
