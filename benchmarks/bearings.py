@@ -13,7 +13,10 @@ from numpy.random import Generator
 
 import plane_waves
 from arraylab.arrays import Complexes, Floats
+from arraylab.bands import iou
 from arraylab.bearings.response import wrapped
+from arraylab.offsets import checked_offsets
+from arraylab.recording import ReadOptions, find_recordings, open_recording
 from plane_waves import FRAME, Array, Qpsk, sweep, write
 
 
@@ -113,6 +116,37 @@ def imperfect_geometry(rng: Generator, folder: Path, trials: int) -> None:
     print(f"\nPhase errors of 5 deg rms: median {np.median(errors):.2f} deg, held {held:.0%}")
 
 
+def overlapping_signals(folder: Path, seed: int, frames: int) -> None:
+    scene = ("--preset", "overlapping", "--array", "circle", "--recordings", 1, "--frames", frames)
+    arraylearn("simulate", "--out", folder, "--seed", seed, *scene)
+    labels = open_recording(path := folder / "scene-0000.sigmf-meta").annotations
+    bands = np.array([[label.freq_lower_edge, label.freq_upper_edge] for label in labels])
+    frame_of = np.array([label.sample_start // FRAME for label in labels])
+    rows, truth = [], []
+    for line in arraylearn("detect", path, "--json", "--per-frame", "--azimuth").splitlines():
+        row = json.loads(line)
+        present = frame_of == row["sample_start"] // FRAME
+        match = iou(np.array([[row["freq_lower_edge"], row["freq_upper_edge"]]]), bands) * present
+        best = match.argmax()
+        if match.max() >= 0.5 and np.count_nonzero(iou(bands[[best]], bands) * present) > 1:
+            rows.append(row)
+            truth.append(labels[best].fields["spatial:signal_azimuth"])
+    errors, held = score(rows, np.array(truth))
+    flagged = np.array([bool(row["azimuth_flags"]) for row in rows])
+    gross = errors > [max(5, 3 * row["azimuth_error_deg"]) for row in rows]
+    print(
+        f"{len(rows)} overlapping signals: median {np.median(errors):.2f} deg, held {held:.0%}, "
+        f"flagged {flagged.mean():.0%}, far out with no flag {np.mean(gross & ~flagged):.1%}"
+    )
+
+
+def echoes(folder: Path, seed: int, count: int) -> None:
+    scene = ("--preset", "varied", "--recordings", count, "--frames", 1)
+    arraylearn("simulate", "--out", folder, "--seed", seed, *scene)
+    refused = sum(any(checked_offsets(each)) for each in find_recordings([folder], ReadOptions()))
+    print(f"Echoes were taken for offsets in {refused} of {count} recordings")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300)
@@ -124,6 +158,8 @@ def main() -> None:
         known_arrays(rng, Path(folder), arguments.trials)
         uncalibrated_arrays(rng, Path(folder), arguments.arrays, arguments.trials // 6)
         imperfect_geometry(rng, Path(folder), arguments.trials)
+        overlapping_signals(Path(folder, "overlaps"), arguments.seed, arguments.trials)
+        echoes(Path(folder, "echoes"), arguments.seed, arguments.trials)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,12 @@ import pytest
 from gnuradio import arraylearn, blocks, gr
 
 import plane_waves
+from arraylab.bearings._signatures import measure_signatures
+from arraylab.bearings.signatures import Signatures
 from arraylab.bearings.spatial import read_positions
 from arraylab.errors import InputError
+from arraylab.frontend import covariance, spectra
+from arraylab.offsets import channel_offsets
 from arraylab.recording import ReadOptions, open_recording
 from bearings import cramer_rao, score
 from command import detect, refusal, run
@@ -119,6 +123,25 @@ def test_channels_out_of_step_are_flagged_in_a_flowgraph_and_refused_by_the_comm
     path = write(tmp_path / "r", samples, circle().positions)
     assert "out of step, early by [0, 0, 7, 0]" in refusal("detect", path, "--azimuth")
     assert "out_of_step" not in detect(path, "--azimuth", "--in-step")[0]["azimuth_flags"]
+
+
+@pytest.mark.parametrize(("samples_a_symbol", "delay"), [(32, 20), (2, 40)])
+def test_an_echo_that_tilts_a_channel_s_phase_is_not_an_offset(tmp_path, samples_a_symbol, delay):
+    samples = scene(circle(), (20, 0.1, samples_a_symbol, 20))
+    samples[1] += 0.7 * np.roll(samples[1], delay)
+    assert not any(channel_offsets(open_recording(write(tmp_path / "r", samples))))
+
+
+def test_an_end_on_alternative_is_listed_once():
+    _, (row,) = run_detector(scene(line(), (80, 0.125, 8, 10)), detector_for(line()))
+    assert row["azimuth_alternatives_deg"] == pytest.approx([100, -90], abs=0.5)
+
+
+def test_a_band_that_shows_only_the_louder_one_over_it_is_mixed():
+    samples = scene(circle(), (30, 0.1, 8, 25), (-100, 0.16, 32, -5))
+    packed = covariance(spectra(samples, 2048))
+    rows = measure_signatures(packed, [[1080, 1378], [1315, 1389]], 32, CENTRE, RATE)
+    assert Signatures.from_rows(rows).clear.tolist() == [True, False]
 
 
 def test_the_sinks_keep_the_bearing(tmp_path):

@@ -20,6 +20,7 @@ constexpr double looks_per_bin = 18.0 / 35; // A Hann window ties bins to each o
 constexpr double least_own_share = 0.15;    // of a band, for it to be read there alone
 constexpr double loud_neighbour = 10;       // Its sidelobes may outweigh the signal.
 constexpr double least_contrast = 2;        // over the flanks
+constexpr double same_direction = 0.9;      // of two signatures: their squared match
 constexpr double least_variance = 1e-14;
 constexpr double pull = 0.15; // of a second emitter: the variance over its squared share
 
@@ -63,6 +64,12 @@ signature strongest(const matrix& covariance, const whitening& background, doubl
              values[0] };
 }
 
+struct reading {
+    signature found;
+    double middle;         // of the power that was read, as a position
+    double drowning_level; // of a neighbour that overlaps it
+};
+
 class frame_reader
 {
 public:
@@ -77,8 +84,31 @@ public:
         d_bands.push_back({ bins, moments({ bins }).first / bins.size() });
     }
 
-    // Also gives the middle of the power that was read, as a position.
-    std::pair<signature, double> read(size_t index) const
+    // A band that points the same way as the one that it lies under may show only that.
+    std::vector<reading> read_all() const
+    {
+        std::vector<reading> readings;
+        for (size_t index = 0; index < d_bands.size(); index++) {
+            readings.push_back(read(index));
+        }
+        for (size_t index = 0; index < d_bands.size(); index++) {
+            auto& [found, middle, drowning_level] = readings[index];
+            const auto own = d_bands[index].bins;
+            for (size_t other = 0; other < d_bands.size(); other++) {
+                const auto& [bins, level] = d_bands[other];
+                if (other != index && bins.first < own.end && bins.end > own.first &&
+                    level > drowning_level &&
+                    std::norm(inner(found.direction, readings[other].found.direction)) >
+                        same_direction) {
+                    found.impurity = 1;
+                }
+            }
+        }
+        return readings;
+    }
+
+private:
+    reading read(size_t index) const
     {
         const auto& [bins, level] = d_bands[index];
         bin_ranges own{ bins };
@@ -102,18 +132,18 @@ public:
         const double looks = std::max(d_looks * count_bins(own), 1.0);
         const auto [power, moment] = moments(own);
         const double middle = power > 0 ? moment / power : bins.first;
+        const double drowning = covered ? 0 : loud_neighbour * power / count_bins(own);
 
         if (covered || shadowed) {
             if (const auto found = against_flanks(covariance, bins, looks)) {
-                return { *found, middle };
+                return { *found, middle, drowning };
             }
         }
         auto found = strongest(covariance, d_noise, looks);
         found.impurity = covered ? 1 : found.impurity;
-        return { found, middle };
+        return { found, middle, drowning };
     }
 
-private:
     // What lies beside a band shows how the emitters that spill into it arrive.
     std::optional<signature>
     against_flanks(const matrix& covariance, bin_range bins, double looks) const
@@ -177,8 +207,9 @@ py::array_t<std::complex<double>> measure_signatures(const array<float>& covaria
     for (py::ssize_t index = 0; index < count; index++) {
         reader.add_band(bands.at(index, 0), bands.at(index, 1));
     }
+    const auto readings = reader.read_all();
     for (py::ssize_t index = 0; index < count; index++) {
-        const auto [found, middle] = reader.read(index);
+        const auto& [found, middle, drowning_level] = readings[index];
         const double weight = 1 / found.variance;
         auto* row = rows.mutable_data(index);
         row[0] = weight;

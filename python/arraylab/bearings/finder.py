@@ -84,7 +84,7 @@ class DirectionFinder:
             bearing = Bearing(
                 azimuth,
                 180.0 if self.out_of_step else error,
-                tuple(filter(math.isfinite, others)),
+                tuple(dict.fromkeys(filter(math.isfinite, others))),  # End-on, a mirror is itself.
                 tuple(compress(FLAGS, raised)),
             )
             located.append(Signal._make((*signal[:6], bearing, None)))

@@ -62,7 +62,10 @@ def read_labelled(recordings: Iterable[Recording]) -> tuple[list[Labelled], int]
             band = float(lowers[clear].min()), float(uppers[clear].max())
             found.append(Labelled(heard, azimuths % 360, band, tuning).pick(clear))
     if not found:
-        raise InputError("each signal with a known bearing is too weak, or mixed with another")
+        raise InputError(
+            "each signal with a known bearing is too weak, or mixed with another; a carrier at "
+            "the centre frequency is taken for the radio's own, unless its annotation has edges"
+        )
     return found, unusable
 
 
