@@ -7,6 +7,12 @@ import sigmf
 from gnuradio import arraylearn, blocks, gr
 
 import beamforming
+from arraylab.bearings.untangling import untangle
+from arraylab.errors import InputError
+from arraylab.excerpts import of_signal
+from arraylab.frame import FrameShape
+from arraylab.recording import open_recording
+from arraylab.signals import Signal
 from command import refusal, run
 from flowgraphs import feed, tag
 from plane_waves import CENTRE, FRAME, RATE, Array, Qpsk, circle, noise, write
@@ -116,6 +122,44 @@ def test_extract_gives_a_demodulator_the_chosen_signal(tmp_path, choice):
     sinr_db, errors = wanted.demodulate(recording.read_samples(), tuned)
     assert wanted.demodulate(samples[0])[1] > 0.03
     assert (sinr_db > 19, errors) == (True, 0)
+
+
+@pytest.mark.parametrize("place", [0.125, 0.1875])
+def test_extract_parts_two_equal_emitters_that_are_detected_as_one(tmp_path, place):
+    rng, array = np.random.default_rng(0), Array(2 * circle().positions)
+    emitters = {offset: Qpsk(rng, FRAME, offset, 8, 10) for offset in (0.125, 0.1875)}
+    waves = map(Qpsk.arriving, emitters.values(), [array] * 2, (20, -70))
+    path = write(tmp_path / "r", sum(waves) + noise(rng, 4, FRAME))
+    recording = extracted(path, "--at", CENTRE + place * RATE, "--decimation", 4)
+    tuned = (recording.get_captures()[0]["core:frequency"] - CENTRE) / RATE
+    assert tuned == pytest.approx(place, abs=0.003)
+    assert emitters[place].demodulate(recording.read_samples(), tuned)[0] > 14.5
+
+
+def test_a_signal_that_an_interferer_hides_for_some_frames_is_kept_whole(tmp_path):
+    recording = open_recording(write(tmp_path / "r", noise(np.random.default_rng(0), 2, 4 * FRAME)))
+    interferer = Signal(0, 4 * FRAME, CENTRE, CENTRE + 5e5, 1, 20)
+    for start, kept in ((FRAME, (0, 4 * FRAME)), (10240, (8192, FRAME + 4096))):
+        signals = [Signal(start, FRAME, CENTRE, CENTRE + 1e6, 1, 20), interferer]
+        assert of_signal(recording, signals, 1, None, FrameShape())[:2] == kept
+    with pytest.raises(InputError, match="no signal's band holds"):
+        of_signal(recording, signals, None, CENTRE - 1e6, FrameShape())
+
+
+def test_an_echo_is_not_taken_for_a_second_emitter():
+    rng = np.random.default_rng(0)
+    emitter = Qpsk(rng, FRAME, 0.125, 8, 20)
+    for delay in (3, 4, 12, 100):
+        echo = np.roll(emitter.arriving(circle(), 140), delay, axis=1)
+        samples = emitter.arriving(circle(), 20) + 1j**delay * echo + noise(rng, 4, FRAME)
+        assert untangle(samples, 2048, slice(1130, 1430)) == []
+
+
+def test_extract_says_when_the_channels_are_out_of_step(tmp_path):
+    samples = jammed(FRAME)[1]
+    samples[1] = np.roll(samples[1], -40)
+    result = run("extract", write(tmp_path / "r", samples), "--out", tmp_path / "out")
+    assert "early by [0, 40, 0, 0]" in result.stderr
 
 
 def test_extract_keeps_a_burst_whole_with_its_place_and_time(tmp_path):

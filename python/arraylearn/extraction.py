@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from gnuradio import blocks, filter, gr
@@ -10,6 +9,7 @@ from gnuradio.filter import firdes
 
 from arraylab.arrays import Complexes
 from arraylab.errors import InputError
+from arraylab.excerpts import Excerpt
 from arraylab.frame import FrameShape
 from arraylab.recording import Recording
 
@@ -21,20 +21,6 @@ MOST_DECIMATION = 4096
 NARROWEST = 1 / 128  # of the output rate: a sharper filter would take too long
 # These are in widths of the band. The filter spares its roll-off, beyond the 99% edges.
 USUAL_RATE, LEAST_RATE, CUTOFF, TRANSITION = 2, 1.1, 0.8, 0.3
-
-
-class Excerpt(NamedTuple):
-    """Within one capture."""
-
-    start: int
-    length: int
-    centre: float  # the capture's, in Hz
-    lower: float
-    upper: float
-
-    @property
-    def middle(self) -> float:
-        return (self.lower + self.upper) / 2
 
 
 def choose_decimation(width: float, rate: float, asked: int | None = None) -> int:

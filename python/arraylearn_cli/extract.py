@@ -1,7 +1,5 @@
 """`arraylearn extract`"""
 
-import math
-from bisect import bisect_right
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -10,16 +8,16 @@ import click
 from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file
 from arraylab.frame import FrameShape
-from arraylab.recording import Capture, ReadOptions, Recording, open_recording
+from arraylab.offsets import checked_offsets, describe_offsets
+from arraylab.recording import ReadOptions, Recording, open_recording
 from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
-from arraylab.recording.timeline import format_datetime
 from arraylab.signals import Signal
 from arraylearn_cli import options
-from arraylearn_cli.console import plural, printable
+from arraylearn_cli.console import note, plural, printable
 from arraylearn_cli.flowgraph import run_to_end
 
 if TYPE_CHECKING:
-    from gnuradio.arraylearn.extraction import Excerpt
+    from arraylab.excerpts import Excerpt
 
 
 @click.command()
@@ -73,13 +71,17 @@ def extract(
             raise InputError(f"{path}: is part of the input; choose another name")
         check_new_file(path, overwrite=overwrite)
     options.accept([recording])
+    if any(offsets := checked_offsets(recording)):
+        note(f"the beam may lose gain: {describe_offsets(offsets)}")
 
     from gnuradio.arraylearn.extraction import choose_decimation
 
+    from arraylab.excerpts import describe, of_band, of_signal
+
     if band:
-        excerpts = _throughout(recording, *band)
+        excerpts = of_band(recording, *band)
     else:
-        excerpts = [_around(recording, _choose(_detect(recording, detection), row, at), shape)]
+        excerpts = [of_signal(recording, _detect(recording, detection), row, at, shape)]
     rate, (*_, lower, upper) = recording.require_sample_rate(), excerpts[0]
     decimation = choose_decimation(upper - lower, rate, decimation)
     with (
@@ -89,7 +91,7 @@ def extract(
         with raw.open("wb") as file:
             for excerpt in excerpts:
                 _run(recording, excerpt, decimation, file, shape)
-        document = _describe(recording, excerpts, decimation)
+        document = describe(recording, excerpts, decimation)
         described.write_bytes(dump_metadata(document, meta))
     count = sum(label["core:sample_count"] for label in document["annotations"])
     print(
@@ -117,51 +119,6 @@ def _detect(recording: Recording, settings: dict[str, Any]) -> list[Signal]:
     return sorted(signals)
 
 
-def _choose(signals: list[Signal], row: int | None, at: float | None) -> Signal:
-    if row:
-        if row > len(signals):
-            raise InputError(f"there is no signal {row}: detect finds {len(signals)}")
-        return signals[row - 1]
-    if at is not None:
-        held = [signal for signal in signals if signal.holds(at)]
-        if not held:
-            raise InputError(f"no signal's band holds {at:.12g} Hz; `arraylearn detect` lists them")
-        nearest = min(held, key=lambda s: abs(s.freq_lower_edge + s.freq_upper_edge - 2 * at))
-        signals = [signal for signal in held if signal.shares_band_with(nearest)]
-    return max(signals, key=lambda signal: signal.energy)
-
-
-def _around(recording: Recording, signal: Signal, shape: FrameShape) -> "Excerpt":
-    """Times are found only to the slice, so a slice more is kept at each end."""
-    from gnuradio.arraylearn.extraction import Excerpt
-
-    capture = _capture_at(recording, signal.sample_start)
-    start = max(signal.sample_start - shape.fft_size, capture.sample_start)
-    end = min(signal.sample_end + shape.fft_size, capture.sample_start + capture.sample_count)
-    edges = signal.freq_lower_edge, signal.freq_upper_edge
-    return Excerpt(start, end - start, capture.frequency or 0, *edges)
-
-
-def _throughout(recording: Recording, lower: float, upper: float) -> list["Excerpt"]:
-    from gnuradio.arraylearn.extraction import Excerpt
-
-    if not lower < upper:
-        raise InputError(f"--band's edges must ascend, but they are {lower:g} and {upper:g}")
-    half = recording.require_sample_rate() / 2
-    excerpts = [
-        Excerpt(capture.sample_start, capture.sample_count, centre, lower, upper)
-        for capture in recording.captures
-        if (centre := capture.frequency or 0) - half <= lower and upper <= centre + half
-    ]
-    if not excerpts:
-        centre = recording.captures[0].frequency or 0
-        raise InputError(
-            f"{recording.name}: holds {centre - half:.12g} to {centre + half:.12g} Hz, "
-            f"which does not cover --band {lower:.12g} {upper:.12g}"
-        )
-    return excerpts
-
-
 def _run(
     recording: Recording, excerpt: "Excerpt", decimation: int, file: BinaryIO, shape: FrameShape
 ) -> None:
@@ -174,46 +131,3 @@ def _run(
         raise click.Abort
     if error := flowgraph.source.error or flowgraph.sink.error:
         raise error
-
-
-def _describe(recording: Recording, excerpts: list["Excerpt"], decimation: int) -> dict[str, Any]:
-    rate, start = recording.require_sample_rate(), 0
-    captures, annotations = [], []
-    for excerpt in excerpts:
-        capture, count = (
-            _capture_at(recording, excerpt.start),
-            math.ceil(excerpt.length / decimation),
-        )
-        captures.append(
-            {
-                "core:sample_start": start,
-                "core:frequency": excerpt.middle,
-                "arraylearn:source_sample_start": excerpt.start,
-            }
-        )
-        if capture.time_ns is not None:
-            elapsed_ns = round((excerpt.start - capture.sample_start) * 1e9 / rate)
-            captures[-1]["core:datetime"] = format_datetime(capture.time_ns + elapsed_ns)
-        annotations.append(
-            {
-                "core:sample_start": start,
-                "core:sample_count": count,
-                "core:freq_lower_edge": excerpt.lower,
-                "core:freq_upper_edge": excerpt.upper,
-            }
-        )
-        start += count
-    fields = {
-        "core:datatype": "cf32_le",
-        "core:sample_rate": rate / decimation,
-        "core:num_channels": 1,
-        "core:recorder": "gr-arraylearn",
-        "core:description": f"Beamformed from {Path(recording.name).name}",
-        "arraylearn:decimation": decimation,
-    }
-    return {"global": fields, "captures": captures, "annotations": annotations}
-
-
-def _capture_at(recording: Recording, sample: int) -> Capture:
-    captures = recording.captures
-    return captures[bisect_right(captures, sample, key=lambda each: each.sample_start) - 1]
