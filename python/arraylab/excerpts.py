@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arraylab.bands import iou, to_frequency, to_position
-from arraylab.bearings.untangling import untangle
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.recording import Capture, Recording
@@ -94,6 +93,8 @@ def _distance(signal: Signal, frequency: float) -> tuple[float, float]:
 
 def _emitters(recording: Recording, signal: Signal, shape: FrameShape) -> list[Signal]:
     """The signal, or the two that overlap in its band, each with its own edges."""
+    from arraylab.bearings.untangling import untangle  # SciPy is slow to load.
+
     centre = _capture_at(recording, signal.sample_start).frequency or 0
     rate, bins = recording.require_sample_rate(), shape.fft_size
     samples = recording.read(signal.sample_start, min(signal.sample_count, MOST_SAMPLES))

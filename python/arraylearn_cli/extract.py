@@ -8,7 +8,7 @@ import click
 from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file
 from arraylab.frame import FrameShape
-from arraylab.offsets import checked_offsets, describe_offsets
+from arraylab.offsets import GLANCE_SAMPLES, channel_offsets, describe_offsets
 from arraylab.recording import ReadOptions, Recording, open_recording
 from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
 from arraylab.signals import Signal
@@ -71,7 +71,7 @@ def extract(
             raise InputError(f"{path}: is part of the input; choose another name")
         check_new_file(path, overwrite=overwrite)
     options.accept([recording])
-    if any(offsets := checked_offsets(recording)):
+    if any(offsets := channel_offsets(recording, GLANCE_SAMPLES)):
         note(f"the beam may lose gain: {describe_offsets(offsets)}")
 
     from gnuradio.arraylearn.extraction import choose_decimation
