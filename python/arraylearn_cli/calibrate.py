@@ -58,6 +58,7 @@ def calibrate(
     options.accept(recordings)
     first = recordings[0]
     for recording in recordings:
+        recording.check_apart([out])
         require_array(recording)
         if recording.num_channels != first.num_channels:
             raise InputError(

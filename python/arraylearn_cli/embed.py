@@ -31,6 +31,7 @@ def embed(
 ) -> None:
     """Store each frame's embedding, with an index of its samples, time and frequency."""
     recording = open_recording(paths, reading)
+    recording.check_apart([out])
     if plot:
         from arraylab.plots import check_plot_target
 

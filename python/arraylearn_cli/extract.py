@@ -65,10 +65,8 @@ def extract(
     if out.is_dir():
         raise InputError(f"{out}: is a folder; name the recording to write")
     meta, data = sigmf_file(out, META), sigmf_file(out, DATA)
-    streams = recording.source.streams
+    recording.check_apart((meta, data))
     for path in (meta, data):
-        if any(path.resolve() in (s.samples.region.path, s.metadata_path) for s in streams):
-            raise InputError(f"{path}: is part of the input; choose another name")
         check_new_file(path, overwrite=overwrite)
     options.accept([recording])
     if any(offsets := channel_offsets(recording, GLANCE_SAMPLES)):

@@ -11,7 +11,7 @@ import numpy as np
 from arraylab import _codec
 from arraylab._codec import CHUNK_SAMPLES, Position
 from arraylab.arrays import Complexes
-from arraylab.codec.description import check_apart, describe
+from arraylab.codec.description import describe
 from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.files import new_file
@@ -67,7 +67,7 @@ def compress(
         recording = open_recording(recording)
     out, channels = Path(out), recording.num_channels
     check_antennas(channels)
-    check_apart(recording, [out])
+    recording.check_apart([out])
     datatype = parse_datatype(recording.datatype, recording.name)
     step = 0 if datatype.component[0] == "f" else 2.0 ** (1 - int(datatype.component[1:]))
     checked = settings.checked()

@@ -11,7 +11,7 @@ import numpy as np
 
 from arraylab import _codec
 from arraylab.codec.compressing import Settings
-from arraylab.codec.description import check_apart, describe
+from arraylab.codec.description import describe
 from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.files import new_file
@@ -83,7 +83,7 @@ def decompress(
     if Path(out).is_dir():
         raise InputError(f"{out}: is a folder; give a name such as {Path(out, 'restored' + META)}")
     meta, data = (sigmf_file(Path(out), suffix) for suffix in (META, DATA))
-    check_apart(recording, [meta, data])
+    recording.check_apart([meta, data])
     document, _ = describe(recording)
     document["global"]["core:datatype"] = datatype
     if fill:

@@ -1,10 +1,5 @@
 """The SigMF metadata that goes into a compressed file, and comes out of it."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-
-from arraylab.errors import InputError
 from arraylab.recording import Recording
 from arraylab.recording.annotating import describe_stream
 from arraylab.recording.metadata import PHASES, Fields, identity
@@ -71,13 +66,3 @@ def _regroup_antennas(
     for key, value in (("spatial:num_elements", len(channels)), ("spatial:channel_index", 0)):
         if key in fields:
             fields[key] = value
-
-
-def check_apart(recording: Recording, targets: Iterable[Path]) -> None:
-    """Not even --overwrite may replace an input."""
-    source = recording.source
-    inputs = {path for s in source.streams for path in (s.samples.region.path, s.metadata_path)}
-    inputs |= {Path(f"{path}.hdr") for path in inputs} | {source.path.resolve()}
-    for target in targets:
-        if Path(os.path.realpath(target)) in inputs:
-            raise InputError(f"{target}: is part of the input; choose another name")

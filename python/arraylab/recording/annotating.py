@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file
 from arraylab.recording.metadata import (
     COLLECTION,
@@ -39,15 +38,13 @@ def check_annotation_target(recording: Recording, out: Path, *, overwrite: bool)
         check_new_file(meta.resolve(), overwrite=True)
         return
     streams = recording.source.streams
-    inputs = {path for s in streams for path in (s.samples.region.path, s.metadata_path)}
     metas = _metadata_paths(meta, len(streams))
     targets = [*metas, sigmf_file(meta, COLLECTION)] if len(streams) > 1 else [meta]
     for stream, path in zip(streams, metas, strict=True):
         if not _is_linked(stream.samples, sigmf_file(path, DATA)):
             targets.append(sigmf_file(path, DATA))
+    recording.check_apart(targets)
     for target in targets:
-        if Path(os.path.realpath(target)) in inputs:
-            raise InputError(f"{target}: is part of the input; choose another name")
         check_new_file(target, overwrite=overwrite)
 
 

@@ -1,7 +1,9 @@
 """One or more streams, seen as one array recording."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,6 +54,15 @@ class Recording:
         if self.sample_rate is None:
             raise InputError(f"{self.name}: the sample rate is unknown; pass --rate HZ")
         return self.sample_rate
+
+    def check_apart(self, targets: Iterable[Path]) -> None:
+        """Not even --overwrite may replace an input."""
+        streams = self.source.streams
+        inputs = {path for s in streams for path in (s.samples.region.path, s.metadata_path)}
+        inputs |= {Path(f"{path}.hdr") for path in inputs} | {self.source.path.resolve()}
+        for target in targets:
+            if Path(os.path.realpath(target)) in inputs:
+                raise InputError(f"{target}: is part of the input; choose another name")
 
     def read_into(self, start: int, outputs: Sequence[Samples]) -> None:
         """Fill one contiguous complex64 array a channel, all of one length, from `start` on."""
