@@ -10,7 +10,7 @@ from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS
 from arraylab.frame import FrameShape
-from arraylab.model_card import STFT, ModelCard
+from arraylab.model_card import PREFIX, STFT, ModelCard
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, at import.
 import onnxruntime
@@ -22,9 +22,10 @@ MAX_MODEL_BYTES = 1 << 30
 LOG_FATAL_ONLY = 4
 
 
-class Model:
+class Runner:
+    """An ONNX file with one input, whatever its metadata says."""
+
     def __init__(self, path: str | Path, provider: str = CPU, threads: int = 0) -> None:
-        """With `threads` 0, the fast model gets one thread and the paper's every core."""
         self.name, self.provider, self.threads = str(path), provider, threads
         if provider not in (available := onnxruntime.get_available_providers()):
             raise InputError(f"ONNX Runtime has no {provider} here, only {', '.join(available)}")
@@ -35,9 +36,9 @@ class Model:
         contents = Path(path).read_bytes()
         self.sha256 = hashlib.sha256(contents).hexdigest()
         self._session = self._open(contents, threads or 1)
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.card = ModelCard.from_metadata(metadata, self.name)
-        if not threads and self.card.front_end == STFT:
+        self.metadata = self._session.get_modelmeta().custom_metadata_map
+        # The array paper's model is the only one that is slow enough to need every core.
+        if not threads and self.metadata.get(PREFIX + "front_end") == STFT:
             self._session = self._open(contents, os.cpu_count() or 1)
         if len(inputs := self._session.get_inputs()) != 1:
             raise InputError(f"{path}: has {len(inputs)} inputs, where our models have one")
@@ -62,6 +63,26 @@ class Model:
         if self.provider not in session.get_providers():
             raise InputError(f"ONNX Runtime could not start {self.provider}; check its libraries")
         return session
+
+    def declared_shapes(self) -> list[list[int | str | None]]:
+        """Of the input and of each output, without the batch."""
+        return [port.shape[1:] for port in (self._input, *self._session.get_outputs())]
+
+    def run(self, batch: Floats) -> list[Floats]:
+        try:
+            outputs: list[Floats] = self._session.run(None, {self._input.name: batch})
+        except Exception as error:
+            raise InputError(f"{self.name}: the model failed: {_one_line(error)}") from error
+        return outputs
+
+
+class Model(Runner):
+    """A model that works on a front end's frames."""
+
+    def __init__(self, path: str | Path, provider: str = CPU, threads: int = 0) -> None:
+        """With `threads` 0, the fast model gets one thread and the paper's every core."""
+        super().__init__(path, provider, threads)
+        self.card = ModelCard.from_metadata(self.metadata, self.name)
 
     def item_shapes(self) -> list[tuple[int, ...]]:
         """The shapes of one frame's input and of each output, for the model's own frame."""
@@ -94,13 +115,6 @@ class Model:
                 f"not {shape.slices} of {shape.fft_size}"
             )
         return shape
-
-    def run(self, batch: Floats) -> list[Floats]:
-        try:
-            outputs: list[Floats] = self._session.run(None, {self._input.name: batch})
-        except Exception as error:
-            raise InputError(f"{self.name}: the model failed: {_one_line(error)}") from error
-        return outputs
 
 
 def _one_line(error: Exception) -> str:

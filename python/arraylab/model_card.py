@@ -1,7 +1,8 @@
 """What a model says about itself, in its ONNX metadata."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import get_type_hints
 
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
@@ -13,6 +14,7 @@ ANY = "any"
 # Front ends, and tasks.
 COVARIANCE, STFT, EMBEDDING = "spatial_covariance", "multichannel_stft", "embedding"
 DETECT, BANDWIDTH, EMBED, INPAINT = "detect", "bandwidth", "embed", "inpaint"
+ENCODE, DECODE = "encode", "decode"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,6 @@ class ModelCard:
 
     def to_metadata(self) -> dict[str, str]:
         fields = {
-            "format_version": FORMAT_VERSION,
             "task": self.task,
             "front_end": self.front_end,
             "antennas": self.antennas or ANY,
@@ -35,22 +36,13 @@ class ModelCard:
             "frame": ANY if self.any_shape else "fixed",
             "threshold": self.threshold,
         }
-        return {PREFIX + key: str(value) for key, value in fields.items()}
+        return _metadata(fields)
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str], name: str) -> "ModelCard":
-        def field(key: str) -> str:
-            if PREFIX + key not in metadata:
-                raise InputError(
-                    f"{name}: not an arraylearn model: its metadata has no {PREFIX}{key}"
-                )
-            return metadata[PREFIX + key]
-
-        if field("format_version") != str(FORMAT_VERSION):
-            raise InputError(
-                f"{name}: model format {field('format_version')!r} is not format "
-                f"{FORMAT_VERSION}, which this release reads; upgrade gr-arraylearn"
-            )
+        field = _field_reader(metadata, name)
+        if field("task") in (ENCODE, DECODE):
+            raise InputError(f"{name}: half of a radio autoencoder, which has blocks of its own")
         try:
             return cls(
                 task=field("task"),
@@ -62,3 +54,55 @@ class ModelCard:
             )
         except ValueError as error:
             raise InputError(f"{name}: broken model metadata: {error}") from error
+
+
+@dataclass(frozen=True)
+class CodeCard:
+    """One half of a radio autoencoder. Lengths are in samples."""
+
+    task: str  # ENCODE or DECODE
+    arch: str
+    modulation: str  # empty if unknown
+    samples_per_symbol: int
+    pair: int  # the CRC-32 of both halves' weights
+    bits: int  # a frame
+    hop: int  # from one frame to the next
+    overlap: int  # that the decoder adds to the start of the next frame
+    context: int  # that the encoder sees before and after what the decoder makes
+
+    @property
+    def window(self) -> int:
+        return self.hop + self.overlap + 2 * self.context
+
+    def to_metadata(self) -> dict[str, str]:
+        return _metadata(asdict(self))
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str], name: str, task: str) -> "CodeCard":
+        field = _field_reader(metadata, name)
+        if field("task") != task:
+            raise InputError(f"{name}: its task is {field('task')!r}, not {task!r}")
+        try:
+            values = {key: kind(field(key)) for key, kind in get_type_hints(cls).items()}
+        except ValueError as error:
+            raise InputError(f"{name}: broken model metadata: {error}") from error
+        return cls(**values)
+
+
+def _metadata(fields: Mapping[str, object]) -> dict[str, str]:
+    versioned = {"format_version": FORMAT_VERSION, **fields}
+    return {PREFIX + key: str(value) for key, value in versioned.items()}
+
+
+def _field_reader(metadata: Mapping[str, str], name: str) -> Callable[[str], str]:
+    def field(key: str) -> str:
+        if PREFIX + key not in metadata:
+            raise InputError(f"{name}: not an arraylearn model: its metadata has no {PREFIX}{key}")
+        return metadata[PREFIX + key]
+
+    if field("format_version") != str(FORMAT_VERSION):
+        raise InputError(
+            f"{name}: model format {field('format_version')!r} is not format "
+            f"{FORMAT_VERSION}, which this release reads; upgrade gr-arraylearn"
+        )
+    return field

@@ -10,6 +10,7 @@ from .arraylearn_python import (
     multichannel_stft,
     spatial_covariance,
 )
+from .autoencoder_blocks import radio_decoder, radio_encoder
 from .bandwidth_regression import bandwidth_regression
 from .detection_sink import detection_sink
 from .embedding_sink import embedding_sink
@@ -34,6 +35,8 @@ __all__ = [
     "model_runner",
     "multichannel_stft",
     "play",
+    "radio_decoder",
+    "radio_encoder",
     "radio_source",
     "recording_source",
     "sidekiq_source",

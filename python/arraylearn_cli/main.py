@@ -18,6 +18,7 @@ from arraylab.errors import InputError
 from arraylearn_cli.console import INTERRUPTED, note
 
 MODULES = {  # of each subcommand
+    "autoencoder": "autoencoder",
     "calibrate": "calibrate",
     "compress": "compress",
     "decompress": "compress",

@@ -59,6 +59,7 @@ class _Learner(lightning.LightningModule):
         step, last = self.current_epoch * self.steps_per_epoch + index, self.recipe.max_steps
         if step >= last:
             return
+        self.task.progress = step / last
         loss = self._loss(batch, "train")
         if step == 0:
             self.first_loss.copy_(loss.detach().clamp(min=1))

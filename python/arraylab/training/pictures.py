@@ -14,13 +14,17 @@ from arraylab.training.task import Examples, Panels, Task
 
 
 def draw_pictures(task: Task, held_out: Examples, run: Path) -> None:
-    figure = Figure(figsize=(8, 4.5), layout="constrained")
-    draw_losses(figure.subplots(), run)
-    save(figure, run / "loss.png")
+    save_losses(run)
     batch = OrderedBatches(held_out, task, 1)[0]
     with torch.no_grad():
         panels = task.panels({name: torch.from_numpy(array) for name, array in batch.items()})
     save(panels_figure(panels), run / "example.png")
+
+
+def save_losses(run: Path) -> None:
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    draw_losses(figure.subplots(), run)
+    save(figure, run / "loss.png")
 
 
 def draw_losses(axes: Axes, run: Path) -> None:

@@ -25,6 +25,7 @@ class Task(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
+        self.progress = 0.0  # the share of the steps that the loop has taken
 
     def prepare(self, rng: np.random.Generator, batch: Example, training: bool) -> Example:
         """Masks or augments a batch. All of a task's randomness comes from `rng`."""

@@ -1,0 +1,1 @@
+"""The radio autoencoder: its data, its codes, and how they are scored."""
