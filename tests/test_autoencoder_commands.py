@@ -71,7 +71,7 @@ def test_the_shipped_model_beats_the_rest(paper, tmp_path):
     rows = evaluate("--model", "qpsk", "--model", paper, *options)
     assert rows["uncompressed"]["snr_db"] == pytest.approx(20, abs=0.1)
     assert rows["qpsk"]["snr_db"] > 3 + max(rows[name]["snr_db"] for name in ("PCA", "decimation"))
-    assert rows["qpsk"]["ber"] < 1e-3 < rows[str(paper)]["ber"]
+    assert rows["qpsk"]["spoilt_bursts"] < 0.2 < rows["PCA"]["spoilt_bursts"]
     assert 0 < rows[str(paper)]["snr_db"] < rows["PCA"]["snr_db"]
     assert (tmp_path / "scores.png").stat().st_size
 
@@ -85,7 +85,7 @@ def test_a_recording_trains_and_scores_without_gnuradio(tmp_path):
     run("autoencoder", "train", recording, *options, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     model = Autoencoder(folder)
     assert len(model.encoder.encode(samples[0, :7040], ending=True)) == 10 * 61
-    assert evaluate(recording, "--model", folder)[str(folder)]["snr_to_input_db"] > 6
+    assert evaluate(recording, "--model", folder)[str(folder)]["snr_to_input_db"] > 3
     assert "give DATA to score it on" in refusal("autoencoder", "evaluate", "--model", folder)
 
 

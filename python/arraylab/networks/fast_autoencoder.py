@@ -20,7 +20,6 @@ SPAN = FRAME_SAMPLES + TOKEN  # that a frame decodes to; the last token fades in
 TOKENS = SPAN // TOKEN
 PHASE_BITS = 4
 PHASE_STEP = 2 * math.pi / 2**PHASE_BITS
-INSIDE = 0.999  # keeps a saturated value from rounding past its last level
 
 Quantiser = Callable[[Tensor], Tensor]
 
@@ -117,7 +116,7 @@ class FastEncoder(nn.Module):
             features = turned(features, -PHASE_STEP * phases.float())
             values.append(phases.float())
         free = self.layers(self.dense(_side_by_side(features))).float().tanh()
-        values.append(quantise(free * (levels / 2 * INSIDE) + (levels - 1) / 2))
+        values.append(quantise((free + 1) * ((levels - 1) / 2)))
         return torch.cat(values, 2)
 
     def forward(self, frames: Tensor) -> Tensor:

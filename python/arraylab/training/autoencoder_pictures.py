@@ -13,7 +13,6 @@ from arraylab.autoencoder.modulations import GFSK, pulse
 from arraylab.networks.fast_autoencoder import PHASE_STEP, TOKENS, FastAutoencoder
 from arraylab.networks.paper_autoencoder import PaperAutoencoder
 from arraylab.networks.synchroniser import mean_power, turned
-from arraylab.training.autoencoder_tasks import straight_through
 from arraylab.training.pictures import save
 
 SHOWN_SAMPLES, SHOWN_ROWS = 264, 4
@@ -94,10 +93,10 @@ def _mean_responses(network: FastAutoencoder, frames: Tensor) -> list[Floats]:
     frames, token = encoder.synchroniser(frames)[0], TOKENS // 2
     if layout.phases:  # Otherwise the frames' responses would cancel.
         frames = turned(frames, -PHASE_STEP * encoder.values(frames)[:, token, :1].detach())
-    values = encoder.values(frames.requires_grad_(), straight_through)
+    values = encoder.values(frames.requires_grad_(), lambda unrounded: unrounded)
     effects = []
     for index, levels in enumerate(layout.levels, layout.phases):
-        lowest, highest = values.detach().clone(), values.detach().clone()
+        lowest, highest = values.detach().round(), values.detach().round()
         lowest[:, token, index], highest[:, token, index] = 0, levels - 1
         effects.append((decoder.frames(highest) - decoder.frames(lowest)).detach().mean(0))
     strongest = int(torch.stack(effects).square().sum((1, 2)).argmax())

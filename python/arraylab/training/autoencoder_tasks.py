@@ -22,7 +22,7 @@ from arraylab.training.task import Batch, Example, Losses, Task
 PAPER_NOISE, PAPER_SPARSITY, FEATURE_DROPOUT, CODE_DROPOUT = 0.5, 1e-2, 0.8, 0.1
 NOISIER_SHARE, NOISIER_SNR_DB = 0.15, (3, 20)
 LEAST_MOVEMENT = 0.05
-SOFT_SHARE, SHARPNESS = 0.8, (2, 10)  # Rounding is exact for the rest of the run.
+SOFT_SHARE, SHARPNESS = 0.92, (2, 10)  # Rounding is exact for the rest of the run.
 
 
 class Windows:
@@ -95,7 +95,7 @@ class FastTask(Task):
 
     def forward(self, batch: Batch) -> Losses:
         samples, context = batch["samples"], self.network.context
-        quantise: Quantiser = straight_through
+        quantise: Quantiser = _rounded
         if self.training and self.progress < SOFT_SHARE:
             sharpness = np.interp(self.progress, (0, 1), SHARPNESS)
             quantise = partial(_dithered, dither=batch["dither"], sharpness=float(sharpness))
@@ -111,9 +111,9 @@ class FastTask(Task):
         return losses
 
 
-def straight_through(values: Tensor) -> Tensor:
-    """Rounds, and passes gradients as if it had not. A whole run of this drifts."""
-    return values + (values.round() - values).detach()
+def _rounded(values: Tensor) -> Tensor:
+    """Only the decoder learns now: passing gradients straight through makes the encoder drift."""
+    return values.detach().round()
 
 
 def _dithered(values: Tensor, dither: Tensor, sharpness: float) -> Tensor:
