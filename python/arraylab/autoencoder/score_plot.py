@@ -28,7 +28,7 @@ def plot_scores(scores: Sequence[Score], title: str, path: Path, overwrite: bool
     for axes in figure.axes:
         axes.set_xlabel("Input SNR, dB")
         axes.grid(alpha=0.3)
-    for text in snr.legend(snr.lines, names).get_texts():
+    for text in ber.legend(ber.lines, names, loc="lower left", ncols=2).get_texts():
         text.set_parse_math(False)
     with new_file(path, overwrite=overwrite) as partial:
         figure.savefig(partial, dpi=100)

@@ -93,13 +93,15 @@ def _mean_responses(network: FastAutoencoder, frames: Tensor) -> list[Floats]:
     frames, token = encoder.synchroniser(frames)[0], TOKENS // 2
     if layout.phases:  # Otherwise the frames' responses would cancel.
         frames = turned(frames, -PHASE_STEP * encoder.values(frames)[:, token, :1].detach())
-    values = encoder.values(frames.requires_grad_(), lambda unrounded: unrounded)
+    unsquashed: list[Tensor] = []  # The values themselves saturate, and so have no slope.
+    with encoder.layers.register_forward_hook(lambda *call: unsquashed.append(call[2])):
+        values = encoder.values(frames.requires_grad_()).detach()
     effects = []
     for index, levels in enumerate(layout.levels, layout.phases):
-        lowest, highest = values.detach().round(), values.detach().round()
+        lowest, highest = values.clone(), values.clone()
         lowest[:, token, index], highest[:, token, index] = 0, levels - 1
         effects.append((decoder.frames(highest) - decoder.frames(lowest)).detach().mean(0))
     strongest = int(torch.stack(effects).square().sum((1, 2)).argmax())
-    (slopes,) = torch.autograd.grad(values[:, token, layout.phases + strongest].sum(), frames)
+    (slopes,) = torch.autograd.grad(unsquashed[0][:, token, strongest].sum(), frames)
     responses = slopes.mean(0), effects[strongest]
     return [both[both.square().sum(1).argmax(), None].numpy() for both in responses]
