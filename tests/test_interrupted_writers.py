@@ -22,6 +22,7 @@ WRITERS = {
     "extract": "extract {recording} --out a",
     "record": "record --radio simulator --rate 5e6 --frequency 1e9 --dwell 0.01 --out .",
     "simulate": "simulate --recordings 1 --frames 1 --out .",
+    "bursts": "autoencoder simulate --modulation qpsk --examples 64 --out a.npz",
 }
 # The limit starts with the first output, since GNU Radio's buffers may be files too.
 FULL = """

@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -40,8 +40,11 @@ class Bursts:
         return self.clean + noise.view(np.complex64)[..., 0] * (10 ** (-snr_db / 10) / 2) ** 0.5
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        with new_file(path, overwrite=overwrite) as partial, partial.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, **vars(self))
+        # NumPy 1's savez leaves its archive open on a full disk, which ends in a traceback.
+        with new_file(path, overwrite=overwrite) as partial, ZipFile(partial, "w") as archive:
+            for name, value in {"format_version": FORMAT_VERSION, **vars(self)}.items():
+                with archive.open(f"{name}.npy", "w") as file:
+                    np.save(file, value)
 
 
 def load_bursts(path: Path) -> Bursts:
@@ -64,6 +67,7 @@ def load_bursts(path: Path) -> Bursts:
         TypeError,
         AttributeError,
         EOFError,
+        RuntimeError,  # what zipfile makes of damaged flags
     ) as error:
         raise foreign from error
     return bursts
@@ -77,7 +81,9 @@ def _is_whole(bursts: Bursts) -> bool:
     return (
         (bursts.clean.shape, bursts.clean.dtype.name) == ((count, BURST_SAMPLES), "complex64")
         and (bursts.bits.shape, bursts.bits.dtype.name) == ((count, bits), "uint8")
-        and bursts.carrier_offsets.shape == (count,)
+        and (bursts.carrier_offsets.shape, bursts.carrier_offsets.dtype.kind) == ((count,), "f")
         and bursts.bits.max() <= 1
-        and bool(np.isfinite(bursts.clean).all() and np.isfinite(bursts.carrier_offsets).all())
+        and bool(np.isfinite(bursts.carrier_offsets).all())
+        # Noise is set against unit power, so at any other every SNR would be wrong.
+        and np.allclose([np.vdot(burst, burst) for burst in bursts.clean], BURST_SAMPLES, rtol=0.01)
     )
