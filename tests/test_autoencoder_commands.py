@@ -14,10 +14,12 @@ from scipy.special import erfc
 
 from arraylab.autoencoder.bursts import load_bursts
 from arraylab.autoencoder.classical import lloyd_max, tuned_coders
-from arraylab.autoencoder.coders import Autoencoder
+from arraylab.autoencoder.coders import Autoencoder, planes
 from arraylab.autoencoder.demodulator import demodulate
+from arraylab.errors import InputError
 from arraylab.model import Runner
 from arraylab.networks.paper_autoencoder import Filters
+from arraylab.networks.synchroniser import Synchroniser
 from command import refusal, run, write_recording
 from flowgraphs import flat_signal, noise
 
@@ -119,6 +121,37 @@ def test_a_format_1_data_set_still_opens():
     bursts = load_bursts(BURSTS)
     assert (bursts.modulation, bursts.samples_per_symbol) == ("qpsk", 8)
     assert demodulate(bursts.clean, bursts)[:2] == (1008, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"), [("clean", 0), ("clean", 0.5), ("clean", np.nan), ("carrier_offsets", 1j)]
+)
+def test_a_data_set_whose_scores_would_be_wrong_is_refused(name, factor, tmp_path):
+    arrays = dict(np.load(BURSTS))
+    np.savez(tmp_path / "edited.npz", **arrays | {name: factor * arrays[name]})
+    with pytest.raises(InputError, match="damaged"):
+        load_bursts(tmp_path / "edited.npz")
+
+
+@pytest.mark.parametrize("field", [8, 10], ids=["encrypted", "unknown compression"])
+def test_a_data_set_with_a_damaged_directory_is_refused(field, tmp_path):
+    contents = bytearray(BURSTS.read_bytes())
+    contents[contents.rindex(b"PK\1\2") + field] ^= 1
+    (tmp_path / "flipped.npz").write_bytes(contents)
+    with pytest.raises(InputError, match="damaged"):
+        load_bursts(tmp_path / "flipped.npz")
+
+
+@pytest.mark.parametrize("per_symbol", [4, 8, 16])
+def test_the_synchroniser_restores_the_carrier_and_delay_that_its_fields_name(per_symbol):
+    (samples,), times = noise(0, 1, 736), np.arange(736)
+    fields = torch.tensor([[512.0, 43, 200, 9]])  # unit level, timing, frequency, phase
+    cycles = (200 / 256 - 0.5) * 0.08 * (times - 368) / per_symbol + (9 / 64 - 0.5) / 4
+    delay = (43 / 64 - 0.5) * per_symbol
+    expected = np.interp(times - delay, times, samples * np.exp(2j * np.pi * cycles))
+    synchroniser = Synchroniser(736, per_symbol, carrier=True)
+    restored = synchroniser.restore(torch.from_numpy(planes(samples[None])), fields)
+    np.testing.assert_allclose(restored[..., 8:], planes(expected[None, 8:]), atol=1e-4)
 
 
 @pytest.mark.parametrize("modulation", ["qpsk", "gfsk", "16qam"])

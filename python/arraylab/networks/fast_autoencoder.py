@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from arraylab.autoencoder.design import FRAME_EXAMPLES, FRAME_SAMPLES, CodeDesign
 from arraylab.autoencoder.modulations import GFSK
-from arraylab.networks.synchroniser import TOKEN, Synchroniser, turned, with_neighbours
+from arraylab.networks.synchroniser import TOKEN, Synchroniser, turned
 
 SPAN = FRAME_SAMPLES + TOKEN  # that a frame decodes to; the last token fades into the next frame
 TOKENS = SPAN // TOKEN
@@ -110,13 +110,16 @@ class FastEncoder(nn.Module):
     def values(self, frames: Tensor, quantise: Quantiser = torch.round) -> Tensor:
         """Of synchronised frames: [batch, tokens, values], each a whole number from 0."""
         tokens, levels = frames.unflatten(2, (-1, TOKEN)), self.layout.levels
-        features, values = with_neighbours(self.basis(tokens)), []
+        features, values = _with_neighbours(self.basis(tokens)), []
         if self.layout.phases:
             phases = (_side_by_side(tokens[:, :, 1:-1]) @ self.directions).argmax(2, keepdim=True)
             features = turned(features, -PHASE_STEP * phases.float())
             values.append(phases.float())
-        free = self.layers(self.dense(_side_by_side(features))).float().tanh()
-        values.append(quantise((free + 1) * ((levels - 1) / 2)))
+        # ONNX Runtime fuses a layer's bias only where its input is a matrix.
+        free = self.layers(self.dense(_side_by_side(features).flatten(0, 1))).float().tanh()
+        free = free.view(-1, TOKENS, len(levels)).flatten(1)
+        scaled = (free + 1) * ((levels - 1) / 2).repeat(TOKENS)
+        values.append(quantise(scaled.unflatten(1, (TOKENS, -1))))
         return torch.cat(values, 2)
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -142,7 +145,7 @@ class FastDecoder(nn.Module):
     def frames(self, values: Tensor) -> Tensor:
         """The synchronised frames that the values stand for."""
         centred = (values[..., self.layout.phases :] + 0.5) * (3 / self.layout.levels) - 1.5
-        seen, angles = with_neighbours(_padded(centred)), PHASE_STEP * values[..., :1].detach()
+        seen, angles = _with_neighbours(_padded(centred)), PHASE_STEP * values[..., :1].detach()
         if self.layout.phases:
             steps = angles[:, 1:] - angles[:, :-1]
             steps = _padded(torch.cat([steps.cos(), steps.sin()], 2))
@@ -150,7 +153,7 @@ class FastDecoder(nn.Module):
         features = self.layers(self.dense(seen)).unflatten(2, (2, -1)).transpose(1, 2)
         if self.layout.phases:
             features = turned(features, angles)
-        return self.basis(with_neighbours(_padded(features))).float().flatten(2)
+        return self.basis(_with_neighbours(_padded(features))).float().flatten(2)
 
     def forward(self, bits: Tensor) -> Tensor:
         fields, values = self.layout.unpack(bits)
@@ -176,6 +179,11 @@ class FastAutoencoder(nn.Module):
         frames = self.decoder.frames(self.encoder.values(frames, quantise))
         with exact:
             return synchroniser.restore(frames, fields)
+
+
+def _with_neighbours(tokens: Tensor) -> Tensor:
+    """[..., n, width] -> [..., n - 2, 3 * width]"""
+    return torch.cat([tokens[..., :-2, :], tokens[..., 1:-1, :], tokens[..., 2:, :]], -1)
 
 
 def _padded(tokens: Tensor) -> Tensor:

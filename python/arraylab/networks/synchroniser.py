@@ -20,11 +20,7 @@ LEVELS, TIMINGS, FREQUENCIES, PHASES = (1 << bits for bits in FIELD_BITS)
 LEVEL_STEP = math.log(10) * 0.25 / 20  # 0.25 dB, so the levels span 256 dB; the lowest is silence
 MOST_FREQUENCY = 0.04  # cycles a symbol
 TINY_POWER = 1e-30
-
-
-def with_neighbours(tokens: Tensor) -> Tensor:
-    """[..., n, width] -> [..., n - 2, 3 * width]"""
-    return torch.cat([tokens[..., :-2, :], tokens[..., 1:-1, :], tokens[..., 2:, :]], -1)
+ROW = 16  # samples that are interpolated at once, which fill a CPU's widest register
 
 
 def mean_power(frames: Tensor) -> Tensor:
@@ -34,7 +30,11 @@ def mean_power(frames: Tensor) -> Tensor:
 
 def turned(planes: Tensor, angles: Tensor) -> Tensor:
     """[batch, I and Q, ...] times exp(j angles)"""
-    cosine, sine, (real, imaginary) = angles.cos(), angles.sin(), planes.unbind(1)
+    return _times(planes, angles.cos(), angles.sin())
+
+
+def _times(planes: Tensor, cosine: Tensor, sine: Tensor) -> Tensor:
+    real, imaginary = planes.unbind(1)
     return torch.stack([real * cosine - imaginary * sine, real * sine + imaginary * cosine], 1)
 
 
@@ -68,7 +68,7 @@ class Synchroniser(nn.Module):
             "timing_tones": timing.cos() * taper[:, None],
             "frequency_tones": torch.cat(parts, 1),
             "phase_tones": -torch.stack([phase.cos(), phase.sin()]),  # Points lie on diagonals.
-            "lags": torch.arange(2.0 * self.per_symbol)[:, None] - torch.arange(self.per_symbol),
+            "lags": (torch.arange(ROW + self.per_symbol)[:, None] - torch.arange(ROW)).float(),
         }
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
@@ -84,11 +84,11 @@ class Synchroniser(nn.Module):
         if not self.carrier:
             return frames, torch.stack([level, timing], 1)
         fields = torch.stack([level, timing, *self._frequency_and_phase(frames)], 1)
-        return turned(frames, self._carrier_angles(frames, fields, -1)), fields
+        return self._turn(frames, fields, -1), fields
 
     def restore(self, frames: Tensor, fields: Tensor) -> Tensor:
         if self.carrier:
-            frames = turned(frames, self._carrier_angles(frames, fields, 1))
+            frames = self._turn(frames, fields, 1)
         level = fields[:, :1, None]
         gain = ((level - LEVELS / 2) * LEVEL_STEP).exp() * level.clamp(max=1)
         return gain * self._advance(frames, 0.5 - fields[:, 1] / TIMINGS)
@@ -111,21 +111,29 @@ class Synchroniser(nn.Module):
         return frequency.float(), (tone @ self.phase_tones).argmax(1).float()
 
     def _filter(self, frames: Tensor, taps: Tensor) -> Tensor:
-        return (with_neighbours(frames.unflatten(2, (-1, TOKEN))) @ taps).flatten(2)
+        """Each token's share is found first, since copying it beside its neighbours is slower."""
+        before, own, after = (frames.unflatten(2, (-1, TOKEN)) @ part for part in taps.split(TOKEN))
+        return (before[:, :, :-2] + own[:, :, 1:-1] + after[:, :, 2:]).flatten(2)
 
     def _advance(self, frames: Tensor, symbols: Tensor) -> Tensor:
         """By up to half a symbol either way, interpolating between two samples."""
         size = self.per_symbol
-        weights = (1 - (self.lags - (symbols[:, None, None] + 0.5) * size).abs()).relu()
-        rows = functional.pad(frames, (size // 2, size // 2)).unflatten(2, (-1, size))
-        pairs = torch.cat([rows[:, :, :-1], rows[:, :, 1:]], 3)
-        return (pairs.flatten(1, 2) @ weights).view_as(frames)
+        weights = (1 - (self.lags.flatten() - (symbols[:, None] + 0.5) * size).abs()).relu()
+        rows = functional.pad(frames, (size // 2, ROW - size // 2)).unflatten(2, (-1, ROW))
+        rows = torch.cat([rows[:, :, :-1], rows[:, :, 1:, :size]], 3).flatten(1, 2)
+        return (rows @ weights.unflatten(1, (-1, ROW))).view_as(frames)
 
-    def _carrier_angles(self, frames: Tensor, fields: Tensor, sign: int) -> Tensor:
-        count = frames.shape[2]
-        middle = (torch.arange(count, device=frames.device) - count / 2) / self.per_symbol
-        slope = (fields[:, 2:3] / FREQUENCIES - 0.5) * (sign * 4 * math.pi * MOST_FREQUENCY)
-        return slope * middle + (fields[:, 3:] / PHASES - 0.5) * (sign * math.pi / 2)
+    def _turn(self, frames: Tensor, fields: Tensor, sign: int) -> Tensor:
+        """By the carrier. An angle is its token's plus its own, which spares most of the sines."""
+        count, most = frames.shape[2], 4 * math.pi * MOST_FREQUENCY / self.per_symbol
+        slope = (fields[:, 2:3] / FREQUENCIES - 0.5) * (sign * most)
+        starts = slope * (torch.arange(0, count, TOKEN, device=frames.device) - count / 2)
+        starts = starts + (fields[:, 3:] / PHASES - 0.5) * (sign * math.pi / 2)
+        within = slope * torch.arange(TOKEN, device=frames.device).float()
+        coarse = torch.stack([starts.cos(), starts.sin()], 1).transpose(1, 2)
+        cosine, sine = within.cos(), within.sin()
+        fine = torch.stack([cosine, -sine], 1), torch.stack([sine, cosine], 1)
+        return _times(frames, *((coarse @ part).flatten(1) for part in fine))
 
 
 def _spread(count: int) -> Tensor:

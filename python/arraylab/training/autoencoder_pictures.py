@@ -102,6 +102,6 @@ def _mean_responses(network: FastAutoencoder, frames: Tensor) -> list[Floats]:
         lowest[:, token, index], highest[:, token, index] = 0, levels - 1
         effects.append((decoder.frames(highest) - decoder.frames(lowest)).detach().mean(0))
     strongest = int(torch.stack(effects).square().sum((1, 2)).argmax())
-    (slopes,) = torch.autograd.grad(unsquashed[0][:, token, strongest].sum(), frames)
+    (slopes,) = torch.autograd.grad(unsquashed[0][token::TOKENS, strongest].sum(), frames)
     responses = slopes.mean(0), effects[strongest]
     return [both[both.square().sum(1).argmax(), None].numpy() for both in responses]
