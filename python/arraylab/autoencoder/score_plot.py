@@ -10,7 +10,7 @@ from arraylab.files import new_file
 
 
 def plot_scores(scores: Sequence[Score], title: str, path: Path, overwrite: bool) -> None:
-    figure = Figure(figsize=(11, 3.8), layout="constrained")
+    figure = Figure(figsize=(12.5, 3.8), layout="constrained")
     figure.suptitle(title)
     snr, evm, ber = figure.subplots(1, 3)
     one_error = 1 / (scores[0].bits or 1)
@@ -28,7 +28,7 @@ def plot_scores(scores: Sequence[Score], title: str, path: Path, overwrite: bool
     for axes in figure.axes:
         axes.set_xlabel("Input SNR, dB")
         axes.grid(alpha=0.3)
-    for text in ber.legend(ber.lines, names, loc="lower left", ncols=2).get_texts():
+    for text in ber.legend(ber.lines, names, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
         text.set_parse_math(False)
     with new_file(path, overwrite=overwrite) as partial:
         figure.savefig(partial, dpi=100)
