@@ -58,7 +58,7 @@ def _channel_list(text: str) -> tuple[int, ...]:
     try:
         return tuple(map(int, text.replace(",", " ").split()))
     except ValueError:
-        raise ValueError(f"give numbers such as 0,1,2,3, not {text!r}") from None
+        raise click.BadParameter(f"give numbers such as 0,1,2,3, not {text!r}") from None
 
 
 def accept(recordings: Sequence[Recording], need_rate: bool = True) -> None:
