@@ -19,7 +19,7 @@ constexpr long most_buffered_frames = 64;
 // starting one, or so large that each thread's scratch space would count.
 int workers_for(const frame_shape& shape)
 {
-    constexpr long smallest = 1 << 15, largest = 1 << 21;
+    constexpr long smallest = 1 << 15, largest = 1 << 20;
     const long samples = long(shape.antennas) * shape.samples();
     if (samples < smallest || samples > largest) {
         return 1;
@@ -34,8 +34,8 @@ framing_block::framing_block(const frame_shape& shape,
                              double frequency)
     : d_shape(shape), d_workers(workers_for(shape)), d_tuning(sample_rate, frequency)
 {
-    // The scheduler sizes the upstream buffers from this ratio.
-    set_relative_rate(1, shape.samples());
+    // The scheduler sizes the upstream buffers from this: two frames for each worker.
+    set_relative_rate(1, shape.samples() * d_workers);
     set_tag_propagation_policy(TPP_DONT);
 
     const auto sizes = output_signature()->sizeof_stream_items();

@@ -57,14 +57,18 @@ def write_sigmf(
     return path
 
 
-def _as_floats(block: Samples) -> NDArray[np.float32]:
-    return np.ascontiguousarray(block.T, "<c8").view("<f4")
+def _as_floats(block: Samples) -> NDArray[np.complex64]:
+    return np.stack(list(block.astype("<c8", copy=False)), axis=1)
 
 
-def _as_shorts(block: Samples) -> NDArray[np.int16]:
-    scaled = _as_floats(block) * np.float32(2**15)
-    np.rint(scaled.clip(-(2**15), 2**15 - 1, out=scaled), out=scaled)
-    return scaled.astype("<i2")
+def _as_shorts(block: Samples) -> NDArray[np.uint32]:
+    """Each I and Q pair is one word, which is far quicker to interleave."""
+    rows = np.empty(block.shape[::-1], np.uint32)
+    for channel, samples in enumerate(block):
+        scaled = np.ascontiguousarray(samples, "<c8").view("<f4") * np.float32(2**15)
+        np.rint(scaled.clip(-(2**15), 2**15 - 1, out=scaled), out=scaled)
+        rows[:, channel] = scaled.astype("<i2").view(np.uint32)
+    return rows
 
 
 _ENCODERS: dict[str, Callable[[Samples], NDArray[Any]]] = {
