@@ -7,6 +7,7 @@ dependencies:
   - gnuradio-grc
   - gnuradio-qtgui
   - gnuradio-zeromq
+  - qwt=6.3.0=*_0  # Later builds use Qt 6, and crash GNU Radio's Qt 5 sinks.
   # To build
   - cmake
   - cxx-compiler

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import onnx.parser
 import pytest
 import sigmf
 from gnuradio import gr
+from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
 from arraylab.frame import FrameShape
@@ -289,7 +291,10 @@ runpy.run_path({str(compiled / "arraylearn_recorder.py")!r}, run_name="__main__"
 @pytest.fixture(scope="module")
 def editor():
     """GRC's own model of a flowgraph, as the editor uses it."""
-    platform = Platform(version=gr.version(), prefs=gr.prefs())
+    prefix = (
+        {"install_prefix": gr.prefix()} if "install_prefix" in signature(Config).parameters else {}
+    )
+    platform = Platform(version=gr.version(), prefs=gr.prefs(), **prefix)
     platform.build_library([*platform.config.block_paths, str(ROOT / "grc")])
     return platform
 
