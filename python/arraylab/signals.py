@@ -4,12 +4,13 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from arraylab.arrays import Complexes
 
 SAME_SIGNAL_IOU = 0.5
-FAINT_SNR_DB = 3.0
+FAINT_SNR = 2.0  # 3 dB
 AZIMUTH_ERROR = "arraylearn:azimuth_error_deg"
 
 
@@ -89,7 +90,7 @@ class Signal(NamedTuple):
 MEASURES = Signal._fields[:6]  # the numbers that every signal has
 
 
-@dataclass
+@dataclass(slots=True)
 class _Track:
     """A signal so far. Its measures are means over the time that it was on."""
 
@@ -98,24 +99,25 @@ class _Track:
     lower: float
     upper: float
     confidence: float
-    snr_db: float
+    snr: float  # not in dB
     on_samples: int
     confirmed: bool
     signature: Complexes | None
 
     def extend(self, burst: Signal) -> None:
-        self.on_samples += burst.sample_count
-        share = burst.sample_count / self.on_samples
-        self.end = max(self.end, burst.sample_end)
-        self.lower += share * (burst.freq_lower_edge - self.lower)
-        self.upper += share * (burst.freq_upper_edge - self.upper)
-        self.confidence += share * (burst.confidence - self.confidence)
-        self.snr_db += 10 * math.log10(1 + share * (10 ** ((burst.snr_db - self.snr_db) / 10) - 1))
-        if self.signature is not None and burst.signature is not None:
-            self.signature = self.signature + burst.signature
+        start, count, lower, upper, confidence, snr_db, _, signature = burst
+        self.on_samples += count
+        share = count / self.on_samples
+        self.end = max(self.end, start + count)
+        self.lower += share * (lower - self.lower)
+        self.upper += share * (upper - self.upper)
+        self.confidence += share * (confidence - self.confidence)
+        self.snr += share * (10 ** (snr_db / 10) - self.snr)
+        if self.signature is not None and signature is not None:
+            self.signature = self.signature + signature
 
     def signal(self) -> Signal:
-        measures = self.lower, self.upper, self.confidence, self.snr_db
+        measures = self.lower, self.upper, self.confidence, 10 * math.log10(self.snr)
         return Signal(self.start, self.end - self.start, *measures, None, self.signature)
 
 
@@ -137,7 +139,7 @@ class Tracker:
         earlier = sorted(self._tracks, key=lambda track: track.lower + track.upper)
         centres = [track.lower + track.upper for track in earlier]  # doubled
         extended: set[int] = set()
-        for burst in sorted(bursts, key=lambda burst: -burst.confidence):
+        for burst in sorted(bursts, key=attrgetter("confidence"), reverse=True):
             start, count, lower, upper, confidence, snr_db, _, signature = burst
             # Any band that matches has its centre inside this one.
             nearby = range(bisect_left(centres, 2 * lower), bisect_left(centres, 2 * upper))
@@ -150,14 +152,15 @@ class Tracker:
                     match, best = index, agreement
             sure = confidence >= self.threshold
             if match is None:
-                measures = lower, upper, confidence, snr_db
+                measures = lower, upper, confidence, 10 ** (snr_db / 10)
                 self._tracks.append(_Track(start, start + count, *measures, count, sure, signature))
             else:
                 extended.add(match)
                 earlier[match].extend(burst)
                 earlier[match].confirmed |= sure
-        over = [track for track in self._tracks if not self._open_at(track, frame_end)]
-        self._tracks = [track for track in self._tracks if self._open_at(track, frame_end)]
+        tracks, self._tracks, over = self._tracks, [], list[_Track]()
+        for track in tracks:
+            (self._tracks if self._open_at(track, frame_end) else over).append(track)
         return _confirmed(over)
 
     def flush(self) -> list[Signal]:
@@ -166,7 +169,7 @@ class Tracker:
         return _confirmed(over)
 
     def _open_at(self, track: _Track, sample: int) -> bool:
-        faint = track.snr_db < FAINT_SNR_DB and track.on_samples >= self._frame_samples
+        faint = track.snr < FAINT_SNR and track.on_samples >= self._frame_samples
         return sample - track.end <= self._pause + faint * self._frame_samples
 
 

@@ -59,6 +59,7 @@ app = Subcommands(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
     try:
         app(sys.argv[1:] or ["--help"], standalone_mode=False)
     except click.UsageError as error:

@@ -42,7 +42,8 @@ def _draw(row: SubFigure, data: Labelled, response: Response, validation: Valida
     error.errorbar(known, validation.errors, validation.intervals, fmt="k.", ecolor="silver")
     error.axhline(0, color="grey", lw=0.5)
     error.set(title="Held-out errors and intervals", ylabel="Degrees")
-    row.legend(lines, map(str, range(len(lines))), title="Antenna", loc="outside left center")
+    names = map(str, range(len(lines)))
+    gain.legend(lines, names, title="Antenna", loc="center right", bbox_to_anchor=(-0.2, 0.5))
     row.supxlabel("Azimuth, degrees", size="medium")
     row.suptitle(f"Tuned to {data.tuning / 1e6:.10g} MHz")
 
