@@ -47,6 +47,7 @@ COMPANIONS = {  # These have peers of another kind, and tables of their own.
     "training": "learning_speed.py",
     "budget": "frame_budget.py",
 }
+MUCH_BYTES = 300e6
 CALL = "import pickle, sys; door, work = pickle.load(sys.stdin.buffer); door(work)"
 HEADER = (
     "| Case | Stock, s | Block | Command | Library | Command, MS/s | Command, peak MB |\n"
@@ -55,6 +56,13 @@ HEADER = (
 
 
 def run(feature: ModuleType, door: str, work: Workload) -> tuple[float, float]:
+    """A door that writes much runs twice, since a virtual machine is slow to find fresh memory."""
+    result = run_once(feature, door, work)
+    written = sum(path.stat().st_size for path in work.out.iterdir())
+    return run_once(feature, door, work) if written > MUCH_BYTES else result
+
+
+def run_once(feature: ModuleType, door: str, work: Workload) -> tuple[float, float]:
     """The process's seconds from start to exit, and its peak megabytes."""
     shutil.rmtree(work.out, ignore_errors=True)
     work.out.mkdir()
