@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from arraylearn_cli.main import MODULES
+from command import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(ROOT.glob("docs/*.md"))
@@ -38,7 +38,9 @@ def test_a_page_s_examples_run(page, tmp_path):
 
 def test_every_subcommand_and_block_is_listed():
     commands, blocks = ((ROOT / "docs" / name).read_text() for name in ("command.md", "blocks.md"))
-    assert [name for name in MODULES if f"| `{name}" not in commands] == []
+    helped = re.findall(r"^  ([a-z][\w-]+) ", run("--help").stdout.partition("Commands:")[2], re.M)
+    assert "detect" in helped
+    assert [name for name in helped if f"| `{name}" not in commands] == []
     names = [path.name.split(".")[0].removeprefix("arraylearn_") for path in ROOT.glob("grc/*.yml")]
     assert [name for name in names if f"`{name}`" not in blocks] == []
 
