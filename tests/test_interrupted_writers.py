@@ -5,10 +5,14 @@ import subprocess
 import sys
 from textwrap import indent
 
+import numpy as np
 import pytest
+from gnuradio import arraylearn
 
-from command import run, write_recording
+from arraylab.errors import InputError
+from command import ARRAYLEARN, refusal, run, write_recording
 from flowgraphs import flat_signal, noise
+from radios import wait_until
 from test_stored_formats import RUN
 
 WRITERS = {
@@ -69,3 +73,29 @@ def test_what_was_there_survives(writer, tmp_path):
             assert not list(tmp_path.glob(".partial-*"))
     run(*arguments, "--overwrite", cwd=tmp_path)
     assert visible_files(tmp_path).keys() == before.keys()
+
+
+def test_input_with_nothing_in_it_replaces_nothing(tmp_path):
+    broken = write_recording(tmp_path / "in", np.full((2, 4096), np.nan))
+    (out := tmp_path / "a.npy").write_text("earlier")
+    embed = ("embed", broken, "--model", RUN / "encoder.onnx", "--overwrite", "--out")
+    assert "no frame is finite" in refusal(*embed, out)
+    assert out.read_text() == "earlier"
+    with pytest.raises(InputError, match="no frame is finite"):
+        arraylearn.find_signals(broken)
+    assert "not a regular file" in refusal(*embed, tmp_path)
+    assert "is a folder" in refusal("detect", broken, "--annotate", tmp_path)
+
+
+def test_ctrl_c_keeps_the_recording_that_was_being_replaced(tmp_path):
+    arguments = WRITERS["record"].split()
+    run(*arguments, cwd=tmp_path)
+    before = visible_files(tmp_path)
+    command = [ARRAYLEARN, *arguments, "--dwell", "10", "--overwrite"]
+    with subprocess.Popen(command, cwd=tmp_path) as job:
+        try:
+            wait_until(lambda: list(tmp_path.glob(".partial-*/*.sigmf-data")))
+        finally:
+            job.send_signal(signal.SIGINT)
+    assert job.returncode == 130
+    assert visible_files(tmp_path) == before

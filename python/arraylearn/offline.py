@@ -13,10 +13,10 @@ from .recording_source import recording_source
 from .signal_detector import signal_detector
 
 
-def play(recording: Recording, block: Any) -> None:
+def play(recording: Recording | str | Path, block: Any) -> None:
     """Feeds every channel to a block such as `array_embedder`, and raises what either met."""
     flowgraph, source = gr.top_block("play"), recording_source(recording)
-    for channel in range(recording.num_channels):
+    for channel in range(source.recording.num_channels):
         flowgraph.connect((source, channel), (block, channel))
     flowgraph.run()
     if error := source.error or block.error:
@@ -32,4 +32,6 @@ def find_signals(
     signals: list[Signal] = []
     detector.regression.listen(DETECTIONS if per_frame else SIGNALS, signals.extend)
     play(opened, detector)
+    if not detector.regression.samples_done:
+        raise opened.nothing_finite()
     return sorted(signals)

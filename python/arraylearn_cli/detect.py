@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
 from arraylab.signals import Signal
 from arraylearn_cli import bearing_options, options, reports
@@ -107,10 +106,7 @@ def detect(
     if error := source.error or detector.error:
         raise error
     if finished and not detector.regression.samples_done:
-        raise InputError(
-            f"{recording.name}: no frame is finite when read as {recording.datatype}; "
-            "is --format right?"
-        )
+        raise recording.nothing_finite()
     if sorted_table and not signals:
         note("no signals found")
     note_dropped_frames(detector.front_end.frames_dropped())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from arraylab.files import growing_files
+from arraylab.files import check_new_file, growing_files
 from arraylab.recording import ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames, plural
@@ -32,6 +32,7 @@ def embed(
     """Store each frame's embedding, with an index of its samples, time and frequency."""
     recording = open_recording(paths, reading)
     recording.check_apart([out])
+    check_new_file(out, overwrite=overwrite)
     if plot:
         from arraylab.plots import check_plot_target
 
@@ -57,6 +58,11 @@ def embed(
         )
         if error := source.error or sink.error:
             raise error
+        if finished and not sink.writer.frames:
+            raise recording.nothing_finite()
+        if not finished and place != out:
+            note(f"stopped; the earlier {out} is kept")
+            raise SystemExit(INTERRUPTED)
     note_dropped_frames(embedder.front_end.frames_dropped())
     note(f"wrote {plural(sink.writer.frames, 'embedding')} to {out}, and {index_path(out)}")
     if not finished:

@@ -109,6 +109,9 @@ def record(
                 raise sink.error
             if finished and sink.samples_written() < count:
                 raise InputError(f"{source.description}: stopped sending samples")
+            if not finished and place != path:
+                note(f"stopped; the earlier {path} is kept")
+                raise SystemExit(INTERRUPTED)
         for written in sink.paths():
             _report(path.with_name(written.name))
         if not finished:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file
 from arraylab.recording.metadata import (
     COLLECTION,
@@ -33,6 +34,8 @@ _EXTENSION = {"name": "arraylearn", "version": "1.0.0", "optional": True}
 
 def check_annotation_target(recording: Recording, out: Path, *, overwrite: bool) -> None:
     """Refuse now what `write_annotated` would refuse."""
+    if Path(out).is_dir():
+        raise InputError(f"{out}: is a folder; name the recording to write")
     meta = sigmf_file(Path(out), META)
     if _owner(recording, meta):
         check_new_file(meta.resolve(), overwrite=True)

@@ -55,6 +55,11 @@ class Recording:
             raise InputError(f"{self.name}: the sample rate is unknown; pass --rate HZ")
         return self.sample_rate
 
+    def nothing_finite(self) -> InputError:
+        return InputError(
+            f"{self.name}: no frame is finite when read as {self.datatype}; is --format right?"
+        )
+
     def check_apart(self, targets: Iterable[Path]) -> None:
         """Not even --overwrite may replace an input."""
         streams = self.source.streams

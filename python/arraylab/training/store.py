@@ -43,13 +43,16 @@ def build_store(path: Path, jobs: Sequence[Callable[[], Example]]) -> Store:
         layout = [(name, array.dtype, array.shape) for name, array in jobs[0]().items()]
         workers = (os.cpu_count() or 1) if len(jobs) > FEWEST_JOBS_FOR_WORKERS else 0
         loader = DataLoader(jobs, None, collate_fn=_run, num_workers=workers)  # type: ignore[arg-type, var-annotated]
-        with new_file(path) as partial:
-            records = np.lib.format.open_memmap(partial, "w+", np.dtype(layout), (len(jobs),))
-            for index, example in enumerate(
-                track(loader, f"Preparing {path.stem}", disable=not sys.stdout.isatty())
-            ):
-                records[index] = tuple(example.values())
-            records.flush()
+        # Not through a memory map, where a full disk would be a crash and not an error.
+        with new_file(path) as partial, partial.open("wb") as file:
+            header = {
+                "descr": np.dtype(layout).descr,
+                "fortran_order": False,
+                "shape": (len(jobs),),
+            }
+            np.lib.format.write_array_header_1_0(file, header)
+            for example in track(loader, f"Preparing {path.stem}", disable=not sys.stdout.isatty()):
+                file.write(np.array(tuple(example.values()), layout).tobytes())
     return Store(path)
 
 
