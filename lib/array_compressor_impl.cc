@@ -61,10 +61,9 @@ bool array_compressor_impl::start()
     return true;
 }
 
-// The scheduler takes the last size for a maximum, and would then shrink the buffer.
 bool array_compressor_impl::stop()
 {
-    set_max_output_buffer(0, -1);
+    keep_output_sizes(*this);
     return true;
 }
 

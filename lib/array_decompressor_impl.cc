@@ -54,12 +54,9 @@ bool array_decompressor_impl::start()
     return true;
 }
 
-// The scheduler takes the last size for a maximum, and would then shrink the buffers.
 bool array_decompressor_impl::stop()
 {
-    for (int port = 0; port < d_channels; port++) {
-        set_max_output_buffer(port, -1);
-    }
+    keep_output_sizes(*this);
     return true;
 }
 

@@ -34,6 +34,15 @@ inline void reserve_output(gr::block& block, int port, long items)
     block.set_min_output_buffer(port, (items + step - 1) / step * step);
 }
 
+//! Call from stop(). The scheduler takes the last size for a maximum, and would then
+//! shrink the buffers.
+inline void keep_output_sizes(gr::block& block)
+{
+    for (int port = 0; port < block.detail()->noutputs(); port++) {
+        block.set_max_output_buffer(port, -1);
+    }
+}
+
 //! How many samples to wait for: a whole frame, or what is left of an input that ended.
 inline int frame_or_remainder(const gr::block& block, int frame_samples)
 {

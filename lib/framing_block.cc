@@ -75,10 +75,7 @@ bool framing_block::start()
 bool framing_block::stop()
 {
     d_earlier_samples += nitems_read(0) + state_of_input(*this, 0).unread;
-    // The scheduler takes the last size for a maximum, and would then shrink the buffers.
-    for (int port = 0; port < detail()->noutputs(); port++) {
-        set_max_output_buffer(port, -1);
-    }
+    keep_output_sizes(*this);
     if (d_skipped > 0) {
         d_logger->info("{} frames skipped to keep up", frames_skipped());
     }

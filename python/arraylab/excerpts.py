@@ -1,7 +1,6 @@
 """Chooses the part of a recording to extract, and describes the result in SigMF."""
 
 import math
-from bisect import bisect_right
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from arraylab.bands import iou, to_frequency, to_position
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
-from arraylab.recording import Capture, Recording
+from arraylab.recording import Recording
 from arraylab.recording.timeline import format_datetime
 from arraylab.signals import Signal
 
@@ -46,7 +45,7 @@ def of_signal(
     signal = min(_emitters(recording, signal, shape), key=lambda each: _distance(each, wanted))
     if at is not None and not signal.holds(at):
         raise InputError(f"no signal's band holds {at:.12g} Hz; `arraylearn detect` lists them")
-    capture = _capture_at(recording, signal.sample_start)
+    capture = recording.capture_at(signal.sample_start)
     start, end = _duration(signal, signals, capture.sample_start, shape.samples)
     # Times are found only to the slice, so a slice more is kept at each end.
     start = max(start - shape.fft_size, capture.sample_start)
@@ -95,7 +94,7 @@ def _emitters(recording: Recording, signal: Signal, shape: FrameShape) -> list[S
     """The signal, or the two that overlap in its band, each with its own edges."""
     from arraylab.bearings.untangling import untangle  # SciPy is slow to load.
 
-    centre = _capture_at(recording, signal.sample_start).frequency or 0
+    centre = recording.capture_at(signal.sample_start).frequency or 0
     rate, bins = recording.require_sample_rate(), shape.fft_size
     samples = recording.read(signal.sample_start, min(signal.sample_count, MOST_SAMPLES))
     edges = np.array([signal.freq_lower_edge, signal.freq_upper_edge])
@@ -134,7 +133,7 @@ def describe(recording: Recording, excerpts: list[Excerpt], decimation: int) -> 
     captures: list[dict[str, Any]] = []
     annotations = []
     for excerpt in excerpts:
-        capture = _capture_at(recording, excerpt.start)
+        capture = recording.capture_at(excerpt.start)
         count = math.ceil(excerpt.length / decimation)
         captures.append(
             {
@@ -143,9 +142,8 @@ def describe(recording: Recording, excerpts: list[Excerpt], decimation: int) -> 
                 "arraylearn:source_sample_start": excerpt.start,
             }
         )
-        if capture.time_ns is not None:
-            elapsed_ns = round((excerpt.start - capture.sample_start) * 1e9 / rate)
-            captures[-1]["core:datetime"] = format_datetime(capture.time_ns + elapsed_ns)
+        if (time_ns := capture.time_at(excerpt.start - capture.sample_start, rate)) is not None:
+            captures[-1]["core:datetime"] = format_datetime(time_ns)
         annotations.append(
             {
                 "core:sample_start": start,
@@ -164,8 +162,3 @@ def describe(recording: Recording, excerpts: list[Excerpt], decimation: int) -> 
         "arraylearn:decimation": decimation,
     }
     return {"global": fields, "captures": captures, "annotations": annotations}
-
-
-def _capture_at(recording: Recording, sample: int) -> Capture:
-    captures = recording.captures
-    return captures[bisect_right(captures, sample, key=lambda each: each.sample_start) - 1]

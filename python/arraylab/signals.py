@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from arraylab.arrays import Complexes
 
 SAME_SIGNAL_IOU = 0.5
-FAINT_SNR = 2.0  # 3 dB
+FAINT_SNR = 10 ** (3 / 10)
 AZIMUTH_ERROR = "arraylearn:azimuth_error_deg"
 
 

@@ -13,11 +13,19 @@ from .recording_source import recording_source
 from .signal_detector import signal_detector
 
 
-def play(recording: Recording | str | Path, block: Any) -> None:
-    """Feeds every channel to a block such as `array_embedder`, and raises what either met."""
-    flowgraph, source = gr.top_block("play"), recording_source(recording)
+def connect_recording(
+    recording: Recording | str | Path, block: Any, repeat: bool = False
+) -> tuple[gr.top_block, recording_source]:
+    """A flowgraph that feeds every channel to the block, and its source."""
+    flowgraph, source = gr.top_block("play"), recording_source(recording, repeat=repeat)
     for channel in range(source.recording.num_channels):
         flowgraph.connect((source, channel), (block, channel))
+    return flowgraph, source
+
+
+def play(recording: Recording | str | Path, block: Any) -> None:
+    """Feeds every channel to a block such as `array_embedder`, and raises what either met."""
+    flowgraph, source = connect_recording(recording, block)
     flowgraph.run()
     if error := source.error or block.error:
         raise error

@@ -81,8 +81,8 @@ class recording_source(guarded_block):
             values.append((tags.RATE, pmt.from_double(rate)))
         if capture.frequency is not None:
             values.append((tags.FREQUENCY, pmt.from_double(capture.frequency)))
-        if capture.time_ns is not None and capture.time_ns >= 0 and (rate or not elapsed):
-            time_ns = capture.time_ns + round(elapsed * 1e9 / (rate or 1))
+        time_ns = capture.time_at(elapsed, rate)
+        if time_ns is not None and (capture.time_ns or 0) >= 0:
             values.append((tags.TIME, tags.time_value(time_ns)))
         for port in range(self.recording.num_channels):
             for key, value in values:

@@ -69,11 +69,11 @@ def detect(
             recording, calibration, positions, reference, in_step
         )
 
-    from gnuradio import arraylearn, gr
+    from gnuradio import arraylearn
+    from gnuradio.arraylearn.offline import connect_recording
 
     from arraylearn_cli.flowgraph import run_to_end
 
-    source = arraylearn.recording_source(recording)
     detector = arraylearn.signal_detector(
         recording.num_channels,
         model=model or "",
@@ -82,9 +82,7 @@ def detect(
         threshold=threshold or 0,
         calibration=finder or "",
     )
-    flowgraph = gr.top_block("detect")
-    for channel in range(recording.num_channels):
-        flowgraph.connect((source, channel), (detector, channel))
+    flowgraph, source = connect_recording(recording, detector)
 
     # Joined signals arrive as they end, so their table waits to be sorted. The rest streams.
     listen = partial(detector.regression.listen, "detections" if per_frame else "signals")

@@ -39,7 +39,8 @@ def embed(
         check_plot_target(plot, overwrite)
     options.accept([recording])
 
-    from gnuradio import arraylearn, gr
+    from gnuradio import arraylearn
+    from gnuradio.arraylearn.offline import connect_recording
 
     from arraylab.embeddings import index_path
     from arraylab.model import Model
@@ -47,12 +48,10 @@ def embed(
 
     encoder = Model(model)
     encoder.frame_shape(fft_size or 0, slices or 0)
-    source = arraylearn.recording_source(recording)
     with growing_files(out, index_path(out), overwrite=overwrite) as place:
         embedder = arraylearn.array_embedder(recording.num_channels, encoder, place)
-        flowgraph, sink = gr.top_block("embed"), embedder.sink
-        for channel in range(recording.num_channels):
-            flowgraph.connect((source, channel), (embedder, channel))
+        flowgraph, source = connect_recording(recording, embedder)
+        sink = embedder.sink
         finished = run_to_end(
             flowgraph, lambda: sink.samples_done, recording.num_samples, "Embedding"
         )

@@ -99,13 +99,12 @@ def extract(
 
 
 def _detect(recording: Recording, settings: dict[str, Any]) -> list[Signal]:
-    from gnuradio import arraylearn, gr
+    from gnuradio import arraylearn
+    from gnuradio.arraylearn.offline import connect_recording
 
-    source, flowgraph = arraylearn.recording_source(recording), gr.top_block("detect")
     given = {name: value for name, value in settings.items() if value}
     detector = arraylearn.signal_detector(recording.num_channels, **given)
-    for channel in range(recording.num_channels):
-        flowgraph.connect((source, channel), (detector, channel))
+    flowgraph, source = connect_recording(recording, detector)
     signals: list[Signal] = []
     detector.regression.listen("signals", signals.extend)
     if not run_to_end(flowgraph, lambda: detector.regression.samples_done, recording.num_samples):

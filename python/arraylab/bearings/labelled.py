@@ -4,8 +4,9 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from arraylab.frame import FrameShape
 from arraylab.frontend import covariance, fast_frame, spectra
 from arraylab.recording import Annotation, Capture, Recording, limits
 from arraylab.signals import AZIMUTH_ERROR
+
+if TYPE_CHECKING:
+    from arraylab.detector import Detector
 
 BINS = FrameShape.fft_size
 MOST_SAMPLES = 1 << 18  # of one signal
@@ -41,12 +45,11 @@ def read_labelled(recordings: Iterable[Recording]) -> tuple[list[Labelled], int]
     count = 0
     for recording in recordings:
         spatial.require_array(recording)
-        starts = [capture.sample_start for capture in recording.captures]
         labels = list(_known_bearings(recording))
         count += len(labels)
         limits.check_count(count, MOST_SIGNALS, "signals with a bearing", recording.name)
         for label, azimuth in labels:
-            capture = recording.captures[bisect_right(starts, label.sample_start) - 1]
+            capture = recording.capture_at(label.sample_start)
             readings[capture.frequency or 0] += _read(recording, capture, label, azimuth)
     if not readings:
         raise InputError(
@@ -135,18 +138,24 @@ def _read(
     stft = spectra(samples, BINS)
     packed = covariance(stft)
     cuts = np.linspace(lower, upper, max(math.ceil((upper - lower) / WIDEST_BINS), 1) + 1)
+    leads = spatial.read_phase_offsets(recording, start)
     for part in pairwise(cuts):
         rows = measure_signatures(packed, np.vstack([part, others]), count / BINS, centre, rate)
-        row = turned_row(rows[0], -spatial.read_phase_offsets(recording, start))
+        row = turned_row(rows[0], -leads)
         yield _Reading(row, azimuth, *(centre + rate * to_frequency(p, BINS) for p in part))
 
 
 def _strongest_band(samples: Complexes) -> Floats:
     """[0 or 1, 2]"""
-    from arraylab.detector import Detector
-
     frame = fast_frame(samples[:, : FrameShape().samples], BINS)
-    (bands,), _ = Detector().find(frame.features[None])
+    (bands,), _ = _detector().find(frame.features[None])
     power = frame.weights @ np.einsum("iik->ik", frame.covariance) - 1
     energies = [power[int(lower) : math.ceil(upper)].sum() for lower, upper, _ in bands]
     return bands[np.argsort(energies)[-1:], :2]
+
+
+@cache
+def _detector() -> "Detector":
+    from arraylab.detector import Detector
+
+    return Detector()

@@ -150,10 +150,8 @@ def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[P
             at.sample_rate = rate or 0
             if capture.frequency is not None:
                 at.frequency = capture.frequency
-            if capture.time_ns is not None and (rate or not elapsed):
-                at.seconds, rest = divmod(
-                    capture.time_ns + round(elapsed * 1e9 / (rate or 1)), 10**9
-                )
+            if (time_ns := capture.time_at(elapsed, rate)) is not None:
+                at.seconds, rest = divmod(time_ns, 10**9)
                 at.fraction = rest / 1e9
             yield at, min(CHUNK_SAMPLES, capture.sample_count - elapsed)
 

@@ -1,6 +1,7 @@
 """One or more streams, seen as one array recording."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +55,10 @@ class Recording:
         if self.sample_rate is None:
             raise InputError(f"{self.name}: the sample rate is unknown; pass --rate HZ")
         return self.sample_rate
+
+    def capture_at(self, sample: int) -> Capture:
+        index = bisect_right(self.captures, sample, key=lambda capture: capture.sample_start)
+        return self.captures[index - 1]
 
     def nothing_finite(self) -> InputError:
         return InputError(

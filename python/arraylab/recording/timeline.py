@@ -26,6 +26,12 @@ class Capture:
     time_ns: int | None  # UTC of the first sample, since the epoch
     lost_before: int  # samples known to be lost just before it
 
+    def time_at(self, elapsed: int, rate: float | None) -> int | None:
+        """UTC of the sample that is `elapsed` into it, in nanoseconds, if that can be known."""
+        if self.time_ns is None or (elapsed and not rate):
+            return None
+        return self.time_ns + round(elapsed * 1e9 / (rate or 1))
+
 
 @dataclass(frozen=True)
 class Segment:

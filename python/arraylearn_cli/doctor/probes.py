@@ -38,17 +38,16 @@ def bindings() -> str:
 
 
 def detection_rate(antennas: int) -> str:
-    from gnuradio import arraylearn, gr
+    from gnuradio import arraylearn
+    from gnuradio.arraylearn.offline import connect_recording
 
     from arraylab.simulation.recordings import Simulation
 
     with tempfile.TemporaryDirectory() as folder:
         scene = Simulation(antennas=antennas, frames=SCENE_FRAMES).write(Path(folder) / "s", (0,))
-        top, source = gr.top_block(), arraylearn.recording_source(scene, repeat=True)
         detector, found = arraylearn.signal_detector(antennas), list[object]()
         detector.regression.listen("signals", found.extend)
-        for antenna in range(antennas):
-            top.connect((source, antenna), (detector, antenna))
+        top, source = connect_recording(scene, detector, repeat=True)
         top.start()
         time.sleep(WARM_UP_SECONDS)
         start, before = time.perf_counter(), detector.regression.samples_done
