@@ -5,8 +5,8 @@ PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 120
 PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
-	ninja-build pkg-config libfftw3-dev libspdlog-dev libzstd-dev
-SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt include lib python grc \
+	ninja-build pkg-config libfftw3-dev libspdlog-dev libzstd-dev libeigen3-dev libhwy-dev libtbb-dev
+SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt bindings core include lib python grc \
 	examples/*.grc apps/*.grc -type f -not -path '*/__pycache__/*')
 CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt \
@@ -18,6 +18,7 @@ demo: install
 	$(BIN)/arraylearn demo
 
 test: lint
+	ctest --test-dir build/pip --output-on-failure
 	$(BIN)/pytest
 
 lint: .venv/installed-test
@@ -73,9 +74,10 @@ clean:
 	@touch $@ .venv/installed
 
 .venv/installed-test: .venv/made $(SOURCES)
-	@sh scripts/install-packages.sh clang-format
+	@sh scripts/install-packages.sh clang-format doctest-dev
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
-	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON '.[train,test]'
+	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON \
+		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test]'
 	@touch $@ .venv/installed .venv/installed-train
 
 .DELETE_ON_ERROR:

@@ -11,11 +11,15 @@ dependencies:
   # To build
   - cmake
   - cxx-compiler
+  - eigen
+  - fftw
   - libboost-devel
+  - libhwy
   - ninja
   - pip
   - pkg-config
   - pybind11
+  - tbb-devel
   - zstd
   # To run
   - matplotlib-base

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arraylab._proposals import merge_proposals
+from arraylab._core.detect import merge_proposals
 from arraylab.arrays import Floats
 from arraylab.files import new_file
 from arraylab.frame import FrameShape

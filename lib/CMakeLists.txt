@@ -2,19 +2,15 @@ list(APPEND arraylearn_sources
     activity.cc
     array_compressor_impl.cc
     array_decompressor_impl.cc
-    beam_weights.cc
     beamformer_impl.cc
     channel_aligner_impl.cc
     channel_masker_impl.cc
-    covariance_estimator.cc
-    feature_extractor.cc
     framing_block.cc
     interleaver.cc
     multichannel_stft_impl.cc
     port_timeline.cc
     sample_writer_impl.cc
     signal_meter_impl.cc
-    slice_fft.cc
     spatial_covariance_impl.cc
     tag_values.cc
     tuning.cc
@@ -35,5 +31,5 @@ set_target_properties(gnuradio-arraylearn PROPERTIES DEFINE_SYMBOL gnuradio_arra
 target_include_directories(gnuradio-arraylearn PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gnuradio-arraylearn
     PUBLIC gnuradio::gnuradio-runtime
-    PRIVATE array_codec gnuradio::gnuradio-fft
+    PRIVATE arraylab_core array_codec
 )

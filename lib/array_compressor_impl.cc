@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "array_compressor_impl.h"
 #include "buffers.h"
-#include "frame_shape.h"
-#include "side_by_side.h"
+#include "spectral/frame_shape.h"
 #include "tag_keys.h"
 #include <utility>
 
@@ -44,7 +43,7 @@ array_compressor_impl::array_compressor_impl(int num_channels,
       d_channels(num_channels),
       d_tuning(sample_rate, frequency)
 {
-    for (int worker = 0; worker < usable_workers(); worker++) {
+    for (int worker = 0; worker < d_pool.size(); worker++) {
         d_encoders.emplace_back(settings);
     }
     // The scheduler makes the upstream buffers twice this long.
@@ -111,7 +110,7 @@ int array_compressor_impl::compress(const gr_vector_const_void_star& in, int ava
         cut_chunk(next, wanted);
         used += next.length;
     }
-    side_by_side(d_encoders.size(), d_unsent.size(), [&](int worker, int index) {
+    d_pool.parallel_for(d_unsent.size(), [&](int worker, int index) {
         chunk& each = d_unsent[index];
         const gr_complex* antennas[max_antennas];
         for (int port = 0; port < d_channels; port++) {

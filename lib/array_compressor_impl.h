@@ -2,12 +2,15 @@
 #pragma once
 
 #include "codec/chunk_encoder.h"
+#include "parallel.h"
 #include "tuning.h"
 #include <atomic>
 #include <deque>
 #include <gnuradio/arraylearn/array_compressor.h>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class array_compressor_impl : public array_compressor
 {
@@ -44,6 +47,7 @@ private:
     void account(const chunk& done);
 
     const int d_channels;
+    thread_pool d_pool;
     std::deque<array_codec::chunk_encoder> d_encoders; // one a worker
     std::deque<chunk> d_unsent;
     size_t d_sent = 0; // of the first of those

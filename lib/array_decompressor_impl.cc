@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "array_decompressor_impl.h"
 #include "buffers.h"
-#include "frame_shape.h"
-#include "side_by_side.h"
+#include "spectral/frame_shape.h"
 #include "tag_keys.h"
 #include "tag_values.h"
 #include <utility>
@@ -31,7 +30,7 @@ array_decompressor_impl::array_decompressor_impl(int num_channels)
                 io_signature::make(1, 1, 1),
                 io_signature::make(num_channels, num_channels, sizeof(gr_complex))),
       d_channels(num_channels),
-      d_decoders(usable_workers())
+      d_decoders(d_pool.size())
 {
     // There is then always room for a chunk. The ratio sizes the upstream buffer.
     set_output_multiple(chunk_samples);
@@ -131,7 +130,7 @@ bool array_decompressor_impl::find_chunks(int room, std::vector<chunk>& chunks)
 int array_decompressor_impl::restore(std::vector<chunk>& chunks,
                                      const gr_vector_void_star& out)
 {
-    side_by_side(d_decoders.size(), chunks.size(), [&](int worker, int index) {
+    d_pool.parallel_for(chunks.size(), [&](int worker, int index) {
         chunk& each = chunks[index];
         gr_complex* antennas[max_antennas];
         for (int port = 0; port < d_channels; port++) {

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "codec/chunk_decoder.h"
+#include "parallel.h"
 #include <atomic>
 #include <gnuradio/arraylearn/array_decompressor.h>
 #include <mutex>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class array_decompressor_impl : public array_decompressor
 {
@@ -36,6 +39,7 @@ private:
     void tag(const chunk& restored);
 
     const int d_channels;
+    thread_pool d_pool;
     std::vector<array_codec::chunk_decoder> d_decoders; // one a worker
     std::string d_bytes;
     size_t d_used = 0;     // of d_bytes

@@ -155,7 +155,7 @@ int beamformer_impl::general_work(int noutput_items,
         const auto next = next_weights(in, length);
         combine(in, next, length, out);
         if (!std::exchange(d_fresh, false) && next != d_weights) {
-            volk::vector<gr_complex> old(std::min(length, d_shape.fft_size));
+            aligned_vector<gr_complex> old(std::min(length, d_shape.fft_size));
             combine(in, d_weights, old.size(), old.data());
             for (size_t n = 0; n < old.size(); n++) {
                 out[n] = old[n] + (out[n] - old[n]) * ((n + 1.0f) / old.size());

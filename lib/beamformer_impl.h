@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "beam_weights.h"
-#include "covariance_estimator.h"
+#include "array/beam_weights.h"
+#include "spectral/covariance_estimator.h"
 #include "tuning.h"
 #include <gnuradio/arraylearn/beamformer.h>
 #include <mutex>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class beamformer_impl : public beamformer
 {
@@ -46,7 +48,7 @@ private:
     bool d_from_radio = false;
     tuning d_tuning;
     covariance_estimator d_estimator;
-    volk::vector<float> d_covariance;
+    aligned_vector<float> d_covariance;
     beam_weights d_beam;
     bin_range d_bins{ 0, 0 }; // that d_beam has been following
     bool d_fresh = true;      // Nothing comes before the next frame to glide from.

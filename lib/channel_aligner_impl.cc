@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "channel_aligner_impl.h"
 #include "buffers.h"
-#include "frame_shape.h"
 #include "tag_keys.h"
 #include "tuning.h"
 #include <cmath>

@@ -3,12 +3,15 @@
 
 #include "port_samples.h"
 #include "port_timeline.h"
+#include "spectral/frame_shape.h"
 #include <atomic>
 #include <chrono>
 #include <gnuradio/arraylearn/channel_aligner.h>
 #include <mutex>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class channel_aligner_impl : public channel_aligner
 {

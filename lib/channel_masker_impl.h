@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "frame_shape.h"
+#include "spectral/frame_shape.h"
 #include <atomic>
 #include <gnuradio/arraylearn/channel_masker.h>
 #include <random>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class channel_masker_impl : public channel_masker
 {

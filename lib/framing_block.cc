@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "framing_block.h"
 #include "buffers.h"
-#include "side_by_side.h"
 #include "tag_keys.h"
 #include <cstring>
 #include <numeric>
@@ -16,7 +15,7 @@ constexpr long fewest_buffered_frames = 4;
 constexpr long most_buffered_frames = 64;
 
 // Frames that are waiting are shared among threads, unless they are too small to repay
-// starting one, or so large that each thread's scratch space would count.
+// waking one, or so large that each thread's scratch space would count.
 int workers_for(const frame_shape& shape)
 {
     constexpr long smallest = 1 << 15, largest = 1 << 20;
@@ -24,7 +23,7 @@ int workers_for(const frame_shape& shape)
     if (samples < smallest || samples > largest) {
         return 1;
     }
-    return usable_workers();
+    return default_threads();
 }
 
 } // namespace
@@ -32,10 +31,10 @@ int workers_for(const frame_shape& shape)
 framing_block::framing_block(const frame_shape& shape,
                              double sample_rate,
                              double frequency)
-    : d_shape(shape), d_workers(workers_for(shape)), d_tuning(sample_rate, frequency)
+    : d_shape(shape), d_pool(workers_for(shape)), d_tuning(sample_rate, frequency)
 {
     // The scheduler sizes the upstream buffers from this: two frames for each worker.
-    set_relative_rate(1, shape.samples() * d_workers);
+    set_relative_rate(1, shape.samples() * d_pool.size());
     set_tag_propagation_policy(TPP_DONT);
 
     const auto sizes = output_signature()->sizeof_stream_items();
@@ -132,7 +131,7 @@ int framing_block::cut_frames(int available, int most)
 void framing_block::transform_frames(const gr_vector_const_void_star& input_items,
                                      const gr_vector_void_star& output_items)
 {
-    side_by_side(d_workers, d_frames.size(), [&](int worker, int index) {
+    d_pool.parallel_for(d_frames.size(), [&](int worker, int index) {
         auto& frame = d_frames[index];
         antenna_pointers in(input_items.size());
         gr_vector_void_star out(output_items.size());

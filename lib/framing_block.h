@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "frame_shape.h"
+#include "parallel.h"
+#include "spectral/frame_shape.h"
 #include "tuning.h"
 #include <atomic>
 #include <gnuradio/arraylearn/front_end.h>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 //! The framing, tagging and buffer sizing that the front ends share.
 class framing_block : virtual public front_end
@@ -33,7 +36,7 @@ protected:
 
     /*!
      * Fills one item of each output. Returns false if the frame was not finite. Calls
-     * with different `worker` numbers, below d_workers, may run at the same time.
+     * with different `worker` numbers, below d_pool.size(), may run at the same time.
      */
     virtual bool transform(int worker,
                            const antenna_pointers& in,
@@ -41,7 +44,7 @@ protected:
                            const gr_vector_void_star& out) = 0;
 
     const frame_shape d_shape;
-    const int d_workers;
+    thread_pool d_pool;
 
 private:
     enum class when_busy { automatic, wait, skip };

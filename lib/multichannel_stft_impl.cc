@@ -10,16 +10,13 @@ struct moments {
     double sum = 0, squares = 0;
 };
 
-ARRAYLEARN_CPU_CLONES void split_and_measure(
-    const gr_complex* spectrum, int bins, float* real, float* imag, moments& total)
+ARRAYLEARN_CPU_CLONES void
+measure(const float* real, const float* imag, int bins, moments& total)
 {
-    const auto* parts = reinterpret_cast<const float*>(spectrum);
     float sum = 0, squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
     for (int k = 0; k < bins; k++) {
-        const float re = parts[2 * k], im = parts[2 * k + 1];
-        real[k] = re;
-        imag[k] = im;
+        const float re = real[k], im = imag[k];
         sum += re + im;
         squares += re * re + im * im;
     }
@@ -51,7 +48,7 @@ multichannel_stft_impl::multichannel_stft_impl(const frame_shape& shape,
                 io_signature::make(1, 1, shape.stft_bytes())),
       framing_block(shape, sample_rate, frequency)
 {
-    for (int worker = 0; worker < d_workers; worker++) {
+    for (int worker = 0; worker < d_pool.size(); worker++) {
         d_ffts.emplace_back(shape.fft_size);
     }
 }
@@ -68,11 +65,8 @@ bool multichannel_stft_impl::transform(int worker,
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
         for (int slice = 0; slice < slices; slice++) {
             float* real = tensor + 2 * antenna * plane + slice * bins;
-            split_and_measure(d_ffts[worker].spectrum(in[antenna], length, slice),
-                              bins,
-                              real,
-                              real + plane,
-                              total);
+            d_ffts[worker].transform(in[antenna], length, slice, real, real + plane);
+            measure(real, real + plane, bins, total);
         }
     }
     const double count = double(planes) * slices * bins, mean = total.sum / count;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "framing_block.h"
-#include "slice_fft.h"
+#include "spectral/slice_fft.h"
 #include <deque>
 #include <gnuradio/arraylearn/multichannel_stft.h>
 

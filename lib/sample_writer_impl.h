@@ -2,11 +2,14 @@
 #pragma once
 
 #include "interleaver.h"
+#include "spectral/frame_shape.h"
 #include "tuning.h"
 #include <atomic>
 #include <gnuradio/arraylearn/sample_writer.h>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class sample_writer_impl : public sample_writer
 {

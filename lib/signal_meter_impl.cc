@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "signal_meter_impl.h"
-#include "frame_shape.h"
+#include "spectral/frame_shape.h"
 #include <cmath>
 #include <numeric>
 #include <volk/volk.h>
@@ -284,12 +284,12 @@ void signal_meter_impl::sharpen_times(const frame& frame, burst& burst)
     const int end_bin =
         std::clamp(int(burst.upper / steps_per_slice + 1), first_bin + 1, d_step);
     std::vector<double> envelope(steps);
+    std::vector<float> re(d_step), im(d_step);
     double sum = 0, squares = 0;
     for (int step = 0; step < steps; step++) {
-        const auto* spectrum =
-            d_step_fft.spectrum(frame.samples + from, steps * d_step, step);
+        d_step_fft.transform(frame.samples + from, steps * d_step, step, &re[0], &im[0]);
         for (int bin = first_bin; bin < end_bin; bin++) {
-            envelope[step] += std::norm(spectrum[bin]);
+            envelope[step] += re[bin] * re[bin] + im[bin] * im[bin];
         }
         sum += envelope[step];
         squares += envelope[step] * envelope[step];

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "activity.h"
-#include "slice_fft.h"
+#include "spectral/slice_fft.h"
 #include <gnuradio/arraylearn/signal_meter.h>
 
 namespace gr::arraylearn {
+
+using namespace arraylab;
 
 class signal_meter_impl : public signal_meter
 {

@@ -73,7 +73,7 @@ spatial_covariance_impl::spatial_covariance_impl(const frame_shape& shape,
       framing_block(shape, sample_rate, frequency),
       d_ports(ports)
 {
-    for (int worker = 0; worker < d_workers; worker++) {
+    for (int worker = 0; worker < d_pool.size(); worker++) {
         auto& space = d_workspaces.emplace_back(shape);
         for (const auto which : { covariance, features, spectrogram }) {
             if (std::find(ports.begin(), ports.end(), which) == ports.end()) {

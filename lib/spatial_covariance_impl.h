@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "covariance_estimator.h"
-#include "feature_extractor.h"
 #include "framing_block.h"
+#include "spectral/covariance_estimator.h"
+#include "spectral/feature_extractor.h"
 #include <deque>
 #include <gnuradio/arraylearn/spatial_covariance.h>
 
@@ -27,7 +27,8 @@ private:
 
         covariance_estimator estimator;
         feature_extractor extractor;
-        std::array<volk::vector<float>, product_count> unported; // products with no port
+        std::array<aligned_vector<float>, product_count>
+            unported; // products with no port
     };
 
     bool transform(int worker,

@@ -8,7 +8,7 @@ import pytest
 from gnuradio import arraylearn, blocks, gr
 
 import plane_waves
-from arraylab.bearings._signatures import measure_signatures
+from arraylab._core.steering import measure_signatures
 from arraylab.bearings.signatures import Signatures
 from arraylab.bearings.spatial import read_positions
 from arraylab.errors import InputError

@@ -1,12 +1,12 @@
 """A detection model, set up for one frame shape."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from arraylab._proposals import merge_proposals
+from arraylab._core import usable_cpus
+from arraylab._core.detect import merge_proposals
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS, FEATURE_ROWS, FLOOR_BINS, coarsened
@@ -18,7 +18,7 @@ SHIPPED_MODEL = Path(__file__).parent / "models" / "detector.onnx"
 WIDEST_VIEW_BINS, WIDE_SIGNAL_BINS, COARSE_BINS = 4096, 1200, 2048
 # A backlog of frames is shared among threads, which scales far better than ONNX Runtime's own
 # do on a network this small. The front end needs the other half of the cores.
-WORKERS, FEWEST_FRAMES_A_WORKER = min((os.cpu_count() or 1) // 2, 4), 2
+WORKERS, FEWEST_FRAMES_A_WORKER = min(usable_cpus() // 2, 4), 2
 
 
 class Detector:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from arraylab._core import usable_cpus
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS
@@ -39,7 +40,7 @@ class Runner:
         self.metadata = self._session.get_modelmeta().custom_metadata_map
         # The array paper's model is the only one that is slow enough to need every core.
         if not threads and self.metadata.get(PREFIX + "front_end") == STFT:
-            self._session = self._open(contents, os.cpu_count() or 1)
+            self._session = self._open(contents, usable_cpus())
         if len(inputs := self._session.get_inputs()) != 1:
             raise InputError(f"{path}: has {len(inputs)} inputs, where our models have one")
         self._input = inputs[0]

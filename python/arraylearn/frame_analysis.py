@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arraylab._core.steering import measure_signatures
 from arraylab.arrays import Complexes
 from arraylab.bands import to_frequency, to_position
-from arraylab.bearings._signatures import measure_signatures
 from arraylab.bearings.signatures import count_among
 from arraylab.detector import Detector
 from arraylab.errors import InputError

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from arraylab._core.steering import measure_signatures
 from arraylab.arrays import Complexes, Floats
 from arraylab.bands import iou, to_frequency, to_position
 from arraylab.bearings import spatial
-from arraylab.bearings._signatures import measure_signatures
 from arraylab.bearings.fitting import Labelled
 from arraylab.bearings.signatures import Signatures, turned_row
 from arraylab.errors import InputError

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from arraylab._core.search import Search
 from arraylab.arrays import Complexes, Floats
-from arraylab.bearings._search import Search
 from arraylab.bearings.signatures import Signatures
 from arraylab.errors import InputError
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arraylab._core.steering import resolve_signatures
 from arraylab.arrays import Complexes, Floats
-from arraylab.bearings._signatures import resolve_signatures
 
 IMPURITY, OUTER = 2, 4  # places in a row from measure_signatures
 MIXED_IMPURITY = 0.25

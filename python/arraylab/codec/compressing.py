@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from arraylab import _codec
-from arraylab._codec import CHUNK_SAMPLES, Position
+from arraylab._core import codec as _codec
+from arraylab._core.codec import CHUNK_SAMPLES, Position
 from arraylab.arrays import Complexes
 from arraylab.codec.description import describe
 from arraylab.codec.workers import in_order

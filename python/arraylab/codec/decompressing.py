@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arraylab import _codec
+from arraylab._core import codec as _codec
 from arraylab.codec.compressing import Settings
 from arraylab.codec.description import describe
 from arraylab.codec.workers import in_order

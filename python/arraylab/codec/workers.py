@@ -1,21 +1,21 @@
 """Shares chunks among the cores, with a bounded number in hand."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+from arraylab._core import default_threads
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-MOST_THREADS = 8
 BATCH = 4  # Each hand-over between threads costs a tenth of a chunk's time.
 
 
 def in_order(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Generator[Result, None, None]:
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    threads = default_threads()
     waiting: deque[Future[list[Result]]] = deque()
     remaining = iter(jobs)
     with ThreadPoolExecutor(threads) as pool:

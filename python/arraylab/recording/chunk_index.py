@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from arraylab import _codec
-from arraylab._codec import HEADER_BYTES, Header
+from arraylab._core import codec as _codec
+from arraylab._core.codec import HEADER_BYTES, Header
 from arraylab.errors import InputError
 from arraylab.recording import limits
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from arraylab import _codec
+from arraylab._core import codec as _codec
 from arraylab.errors import InputError
 from arraylab.files import reporting_os_errors
 from arraylab.recording import limits

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from arraylab._core.samples import decode
 from arraylab.errors import InputError
 from arraylab.files import reporting_os_errors
-from arraylab.recording._decode import decode
 from arraylab.recording.datatypes import Datatype
 
 Samples = NDArray[np.complex64]

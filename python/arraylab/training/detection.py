@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from arraylab._proposals import merge_proposals
+from arraylab._core.detect import merge_proposals
 from arraylab.arrays import Complexes, Floats
 from arraylab.features import CELL_BINS, FLOOR_BINS, LEVEL_SCALE, mirrored, power_spectrum
 from arraylab.frontend import fast_frame

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import pickle
 import signal
 import sys
@@ -21,6 +20,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torch.utils.data import DataLoader
 
+from arraylab._core import usable_cpus
 from arraylab.errors import InputError
 from arraylab.training import processes
 from arraylab.training.batches import EpochSteps, OrderedBatches, RandomBatches
@@ -122,7 +122,7 @@ def fit(
         callbacks.append(EarlyStopping(MONITOR, patience=STOPPING_EPOCHS))
     cuda = torch.cuda.is_available()
     # On a CPU, workers would only take cores from training.
-    workers = min((os.cpu_count() or 1) // processes.count_here(), 8) if cuda else 0
+    workers = min(usable_cpus() // processes.count_here(), 8) if cuda else 0
     steps = EpochSteps(steps_per_epoch, processes.rank(), processes.count())
     batches = RandomBatches(training, task, recipe.batch_size, recipe.seed)
     held_out = OrderedBatches(validation, task, recipe.batch_size)

@@ -1,6 +1,5 @@
 """Examples kept on disk, so that a data set may be larger than memory."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 from rich.progress import track
 from torch.utils.data import DataLoader
 
+from arraylab._core import usable_cpus
 from arraylab.arrays import Floats, Integers
 from arraylab.files import new_file
 from arraylab.training.task import Example
@@ -41,7 +41,7 @@ def build_store(path: Path, jobs: Sequence[Callable[[], Example]]) -> Store:
     """Runs each job once. A store that is already there is used as it is."""
     if not path.exists():
         layout = [(name, array.dtype, array.shape) for name, array in jobs[0]().items()]
-        workers = (os.cpu_count() or 1) if len(jobs) > FEWEST_JOBS_FOR_WORKERS else 0
+        workers = usable_cpus() if len(jobs) > FEWEST_JOBS_FOR_WORKERS else 0
         loader = DataLoader(jobs, None, collate_fn=_run, num_workers=workers)  # type: ignore[arg-type, var-annotated]
         # Not through a memory map, where a full disk would be a crash and not an error.
         with new_file(path) as partial, partial.open("wb") as file:

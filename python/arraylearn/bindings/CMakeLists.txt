@@ -11,7 +11,8 @@ list(APPEND arraylearn_python_files
     python_bindings.cc)
 
 pybind11_add_module(arraylearn_python NO_EXTRAS ${arraylearn_python_files})
-target_link_libraries(arraylearn_python PRIVATE gnuradio-arraylearn)
+target_link_libraries(arraylearn_python PRIVATE gnuradio-arraylearn arraylab_core)
+target_include_directories(arraylearn_python PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 install(TARGETS arraylearn_python DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio/arraylearn)
 
 # pybind11 shares classes only between modules that name the same compiler. conda-forge blanks

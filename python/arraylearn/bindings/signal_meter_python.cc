@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "frame_shape.h"
+#include "spectral/frame_shape.h"
 #include <gnuradio/arraylearn/signal_meter.h>
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 namespace py = pybind11;
+using namespace arraylab;
 using namespace gr::arraylearn;
 using namespace py::literals;
 

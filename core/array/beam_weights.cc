@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "beam_weights.h"
+#include "array/beam_weights.h"
 
-namespace gr::arraylearn {
+namespace arraylab {
 namespace {
 
 constexpr int most_parts = 8, fewest_part_bins = 3;
@@ -123,4 +123,4 @@ beam_weights::update(const band_covariance& frame, bin_range band, int slices)
     return scaled;
 }
 
-} // namespace gr::arraylearn
+} // namespace arraylab

@@ -2,10 +2,10 @@
 // Sums spatial_covariance's per-bin matrices over bands. It is free of GNU Radio.
 #pragma once
 
-#include "frame_shape.h"
-#include "hermitian.h"
+#include "array/hermitian.h"
+#include "spectral/frame_shape.h"
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 struct bin_range {
     int first, end;
@@ -116,4 +116,4 @@ private:
     }
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "band_covariance.h"
+#include "array/band_covariance.h"
 #include <optional>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 /*!
  * \brief Blind weights for the emitter that fills a band.
@@ -39,4 +39,4 @@ private:
     column d_signature;
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

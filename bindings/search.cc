@@ -386,7 +386,7 @@ private:
 
 } // namespace
 
-PYBIND11_MODULE(_search, m)
+void bind_search(py::module m)
 {
     py::class_<search>(m, "Search")
         .def(py::init<const array<double>&,

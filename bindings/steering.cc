@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Finds each band's signature: how its emitter, and no other, reaches the antennas.
-#include "band_covariance.h"
+#include "array/band_covariance.h"
 #include <optional>
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 namespace py = pybind11;
-using namespace gr::arraylearn;
+using namespace arraylab;
 using namespace py::literals;
 
 namespace {
@@ -255,7 +255,7 @@ py::tuple resolve_signatures(const array<std::complex<double>>& sums)
 
 } // namespace
 
-PYBIND11_MODULE(_signatures, m)
+void bind_steering(py::module m)
 {
     m.def("measure_signatures",
           &measure_signatures,

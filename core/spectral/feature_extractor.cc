@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "feature_extractor.h"
+#include "spectral/feature_extractor.h"
 #include "cpu_dispatch.h"
 #include <cmath>
 #include <limits>
-#include <volk/volk.h>
 
-namespace gr::arraylearn {
+namespace arraylab {
 namespace {
 
 constexpr int measures = 6;
@@ -15,18 +14,6 @@ constexpr float dead_antenna_ratio = 1e-6f;
 constexpr float dynamic_range = 1e-10f;
 constexpr float softening = 1e-3f;
 constexpr float tiny = std::numeric_limits<float>::min();
-
-template <int width>
-void pool(const float* __restrict in, int count, float* __restrict out)
-{
-    for (long n = 0; n < count; n++) {
-        float sum = 0;
-        for (long k = 0; k < width; k++) {
-            sum += in[width * n + k];
-        }
-        out[n] = sum / width;
-    }
-}
 
 // Continues a row round the band, into the room on both sides of it.
 void wrap(float* row, int count)
@@ -59,20 +46,11 @@ void smooth(const float* in, int count, int width, float* out)
     }
 }
 
-float largest(const float* values, int count)
-{
-    float result = 0;
-#pragma omp simd reduction(max : result)
-    for (int n = 0; n < count; n++) {
-        result = std::max(result, values[n]);
-    }
-    return result;
-}
-
 void scaled_log2(float* values, int count, float scale)
 {
-    volk_32f_log2_32f(values, values, count);
-    volk_32f_s32f_multiply_32f(values, values, scale, count);
+    for (int n = 0; n < count; n++) {
+        values[n] = scale * fast_log2(values[n]);
+    }
 }
 
 } // namespace
@@ -139,7 +117,7 @@ void feature_extractor::weigh_antennas(const float* covariance)
         float* quantile = pooled + int(quiet_quantile * pools);
         std::nth_element(pooled, quantile, pooled + pools);
         d_weights[antenna] = std::max(*quantile, dynamic_range * largest(power, bins));
-        volk_32f_accumulator_s32f(&contrast[antenna], pooled, pools);
+        contrast[antenna] = sum(pooled, pools);
     }
     const float dead =
         std::max(dead_antenna_ratio * largest(d_weights.data(), d_shape.antennas), tiny);
@@ -216,8 +194,7 @@ void feature_extractor::add_slices(const float* slice_power,
     const int bins = d_shape.fft_size, count = d_shape.cells();
     std::fill(d_gain.begin(), d_gain.end(), tiny * slices);
     for (int slice = 0; slice < slices; slice++) {
-        volk_32f_x2_add_32f(
-            d_gain.data(), d_gain.data(), slice_power + slice * bins, bins);
+        add_to(d_gain.data(), slice_power + slice * bins, bins);
     }
     for (int k = 0; k < bins; k++) {
         d_gain[k] = d_scales[0].level[k] * slices / d_gain[k];
@@ -307,4 +284,4 @@ void feature_extractor::write_context(int length, float* rows)
     }
 }
 
-} // namespace gr::arraylearn
+} // namespace arraylab

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 using column = std::vector<std::complex<double>>;
 
@@ -185,4 +185,4 @@ struct whitening {
     }
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

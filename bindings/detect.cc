@@ -95,7 +95,7 @@ py::list merge_proposals(const py::array_t<float>& proposals,
 
 } // namespace
 
-PYBIND11_MODULE(_proposals, m)
+void bind_detect(py::module m)
 {
     m.def("merge_proposals",
           &merge_proposals,

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 constexpr int max_antennas = 16;
 
@@ -52,4 +52,4 @@ inline int slices_in(int length, int fft_size)
     return std::max((length + fft_size / 2) / fft_size, 1);
 }
 
-} // namespace gr::arraylearn
+} // namespace arraylab

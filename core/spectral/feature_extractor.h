@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "frame_shape.h"
+#include "spectral/frame_shape.h"
+#include "vectors.h"
 #include <array>
 #include <vector>
-#include <volk/volk_alloc.hh>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 //! The fast model's input. python/arraylab/frontend.py is the reference, and says why.
 class feature_extractor
@@ -25,7 +25,7 @@ public:
     int best_antenna() const { return d_best_antenna; }
 
 private:
-    using row = volk::vector<float>;
+    using row = aligned_vector<float>;
 
     struct signature {
         row concentration, turn;
@@ -57,4 +57,4 @@ private:
     row d_plane, d_cells, d_scratch, d_gain, d_bin_rows;
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

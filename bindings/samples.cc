@@ -184,7 +184,7 @@ bool decode(int descriptor,
 
 } // namespace
 
-PYBIND11_MODULE(_decode, module)
+void bind_samples(py::module module)
 {
     module.def("decode",
                &decode,

@@ -15,10 +15,6 @@ add_library(array_codec STATIC
     tiles.cc
 )
 target_include_directories(array_codec SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
-target_link_libraries(array_codec PUBLIC ${ZSTD_LIBRARY})
-# Non-finite samples are removed first, so complex products need no care for them.
+target_link_libraries(array_codec PUBLIC arraylab_core ${ZSTD_LIBRARY})
 # Jamming two loops over lanes together stops GCC from vectorising them.
-target_compile_options(array_codec
-    PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range;-fno-loop-unroll-and-jam>"
-    PUBLIC -fno-trapping-math
-)
+target_compile_options(array_codec PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>")

@@ -129,7 +129,7 @@ bool decode_interleaved(const record_header& header,
 
 } // namespace
 
-PYBIND11_MODULE(_codec, module)
+void bind_codec(py::module module)
 {
     module.attr("MAGIC") = py::bytes(magic.data(), magic.size());
     module.attr("HEADER_BYTES") = sizeof(record_header);

@@ -1,37 +1,23 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "covariance_estimator.h"
+#include "spectral/covariance_estimator.h"
 #include "cpu_dispatch.h"
 
-namespace gr::arraylearn {
+namespace arraylab {
 namespace {
 
 constexpr int lanes = 16;
 
-// Separates real from imaginary parts, so that the products below need no shuffles.
-ARRAYLEARN_CPU_CLONES void split(const gr_complex* spectrum,
-                                 int bins,
-                                 float* __restrict row,
-                                 float* __restrict power,
-                                 bool first_antenna)
+ARRAYLEARN_CPU_CLONES void add_power(
+    const float* re, const float* im, long bins, bool first, float* __restrict power)
 {
-    const auto* parts = reinterpret_cast<const float*>(spectrum);
-    if (first_antenna) {
-        std::fill_n(power, bins, 0.0f);
-    }
-    for (long bin = 0; bin < bins; bin += lanes) {
-#pragma omp simd
-        for (long k = 0; k < lanes; k++) {
-            const float re = parts[2 * (bin + k)], im = parts[2 * (bin + k) + 1];
-            row[2 * bin + k] = re;
-            row[2 * bin + lanes + k] = im;
-            power[bin + k] += re * re + im * im;
-        }
+    for (long bin = 0; bin < bins; bin++) {
+        power[bin] = re[bin] * re[bin] + im[bin] * im[bin] + (first ? 0.0f : power[bin]);
     }
 }
 
 struct group_view {
     const float* spectra;
-    long antennas, slices, bins, slice_stride, antenna_stride;
+    long antennas, slices, bins, plane, antenna_stride;
     bool first; // of its frame
     float scale;
     float* covariance;
@@ -51,8 +37,8 @@ void add(const group_view& group, long row, long column, long bin, const float* 
 template <int count>
 void multiply(const group_view& group, long i, long j, long bin)
 {
-    const float* a = group.spectra + i * group.antenna_stride + 2 * bin;
-    const float* first_b = group.spectra + j * group.antenna_stride + 2 * bin;
+    const float* a = group.spectra + i * group.antenna_stride + bin;
+    const float* first_b = group.spectra + j * group.antenna_stride + bin;
     float re[count][lanes] = {}, im[count][lanes] = {};
     for (long slice = 0; slice < group.slices; slice++) {
 #pragma GCC unroll 4
@@ -60,12 +46,14 @@ void multiply(const group_view& group, long i, long j, long bin)
             const float* b = first_b + n * group.antenna_stride;
 #pragma omp simd
             for (long k = 0; k < lanes; k++) {
-                re[n][k] = re[n][k] + a[k] * b[k] + a[lanes + k] * b[lanes + k];
-                im[n][k] = im[n][k] + a[lanes + k] * b[k] - a[k] * b[lanes + k];
+                re[n][k] =
+                    re[n][k] + a[k] * b[k] + a[group.plane + k] * b[group.plane + k];
+                im[n][k] =
+                    im[n][k] + a[group.plane + k] * b[k] - a[k] * b[group.plane + k];
             }
         }
-        a += group.slice_stride;
-        first_b += group.slice_stride;
+        a += 2 * group.plane;
+        first_b += 2 * group.plane;
     }
 #pragma GCC unroll 4
     for (long n = 0; n < count; n++) {
@@ -103,14 +91,14 @@ covariance_estimator::covariance_estimator(const frame_shape& shape)
       // With many antennas nothing fits in cache, and fewer passes over the result win.
       d_group(std::min(shape.slices, shape.antennas <= 4 ? 8 : 16)),
       // The padding keeps the rows out of each other's cache sets.
-      d_row_floats(2 * shape.fft_size + 2 * lanes),
+      d_plane(shape.fft_size + lanes),
       d_fft(shape.fft_size),
-      d_spectra(size_t(shape.antennas) * d_group * d_row_floats),
+      d_spectra(size_t(shape.antennas) * d_group * 2 * d_plane),
       d_slice_power(shape.samples())
 {
 }
 
-void covariance_estimator::estimate(const std::vector<const gr_complex*>& in,
+void covariance_estimator::estimate(const std::vector<const sample*>& in,
                                     int length,
                                     float* covariance)
 {
@@ -119,23 +107,22 @@ void covariance_estimator::estimate(const std::vector<const gr_complex*>& in,
         const int count = std::min(d_group, slices - first);
         for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
             for (int slice = 0; slice < count; slice++) {
-                split(d_fft.spectrum(in[antenna], length, first + slice),
-                      bins,
-                      &d_spectra[size_t(antenna * d_group + slice) * d_row_floats],
-                      &d_slice_power[(first + slice) * bins],
-                      antenna == 0);
+                float* re = &d_spectra[size_t(antenna * d_group + slice) * 2 * d_plane];
+                float* power = &d_slice_power[(first + slice) * bins];
+                d_fft.transform(in[antenna], length, first + slice, re, re + d_plane);
+                add_power(re, re + d_plane, bins, antenna == 0, power);
             }
         }
         accumulate({ d_spectra.data(),
                      d_shape.antennas,
                      count,
                      bins,
-                     d_row_floats,
-                     d_group * d_row_floats,
+                     d_plane,
+                     d_group * 2 * d_plane,
                      first == 0,
                      1.0f / slices,
                      covariance });
     }
 }
 
-} // namespace gr::arraylearn
+} // namespace arraylab

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// arraylab._core: the library's one extension module, with a submodule for each subject.
+#include "parallel.h"
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+void bind_codec(py::module module);
+void bind_detect(py::module module);
+void bind_samples(py::module module);
+void bind_search(py::module module);
+void bind_steering(py::module module);
+
+PYBIND11_MODULE(_core, module)
+{
+    module.def("usable_cpus", &arraylab::usable_cpus);
+    module.def("default_threads", &arraylab::default_threads);
+    bind_codec(module.def_submodule("codec"));
+    bind_detect(module.def_submodule("detect"));
+    bind_samples(module.def_submodule("samples"));
+    bind_search(module.def_submodule("search"));
+    bind_steering(module.def_submodule("steering"));
+}

@@ -1,0 +1,33 @@
+# The core needs neither GNU Radio nor Python.
+find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_package(TBB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+find_library(FFTW_THREADS_LIBRARY fftw3f_threads HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
+
+add_library(arraylab_core STATIC
+    parallel.cc
+
+    array/beam_weights.cc
+
+    spectral/covariance_estimator.cc
+    spectral/feature_extractor.cc
+    spectral/fft.cc
+    spectral/slice_fft.cc
+    spectral/stockham.cc
+)
+target_include_directories(arraylab_core PUBLIC .)
+target_link_libraries(arraylab_core
+    PUBLIC Eigen3::Eigen TBB::tbb
+    PRIVATE ${FFTW_THREADS_LIBRARY} PkgConfig::FFTW PkgConfig::HIGHWAY
+)
+# Non-finite samples are set aside first, so complex products need no care for them.
+target_compile_options(arraylab_core
+    PUBLIC -fno-trapping-math "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>"
+)
+
+add_subdirectory(codec)
+if(ENABLE_CORE_TESTS)
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Window, FFT and the split into planes as one kernel, on Highway's portable vectors.
+// Distributions build FFTW without AVX2 or AVX-512, and it needs two more passes.
+#pragma once
+
+#include "vectors.h"
+
+namespace arraylab::stockham {
+
+inline bool covers(int size) { return size >= 256 && (size & (size - 1)) == 0; }
+
+inline size_t scratch_floats(int size) { return 4 * size_t(size) + 256; }
+
+aligned_vector<float> twiddles(int size);
+
+void transform(int size,
+               const sample* in,
+               const float* window,
+               const float* twiddles,
+               float* scratch,
+               float* re,
+               float* im);
+
+} // namespace arraylab::stockham

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Aligned storage, and the small loops over it that the compiler vectorises.
+#pragma once
+
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <vector>
+
+namespace arraylab {
+
+using sample = std::complex<float>;
+
+template <typename T>
+struct cache_line_allocator {
+    using value_type = T;
+    static constexpr std::align_val_t line{ 64 };
+
+    cache_line_allocator() = default;
+    template <typename U>
+    cache_line_allocator(const cache_line_allocator<U>&)
+    {
+    }
+    T* allocate(size_t count)
+    {
+        return static_cast<T*>(operator new(count * sizeof(T), line));
+    }
+    void deallocate(T* values, size_t) { operator delete(values, line); }
+    bool operator==(const cache_line_allocator&) const { return true; }
+    bool operator!=(const cache_line_allocator&) const { return false; }
+};
+
+template <typename T>
+using aligned_vector = std::vector<T, cache_line_allocator<T>>;
+
+template <typename To, typename From>
+To bit_cast(From value)
+{
+    To result;
+    std::memcpy(&result, &value, sizeof result);
+    return result;
+}
+
+inline float sum(const float* values, long count)
+{
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (long n = 0; n < count; n++) {
+        total += values[n];
+    }
+    return total;
+}
+
+//! Of values that are not negative.
+inline float largest(const float* values, long count)
+{
+    float result = 0;
+#pragma omp simd reduction(max : result)
+    for (long n = 0; n < count; n++) {
+        result = std::max(result, values[n]);
+    }
+    return result;
+}
+
+inline void
+add_to(float* __restrict total, const float* values, long count, float gain = 1)
+{
+    for (long n = 0; n < count; n++) {
+        total[n] += gain * values[n];
+    }
+}
+
+//! The mean of each run of `width` values.
+template <int width>
+void pool(const float* __restrict in, long count, float* __restrict out)
+{
+    for (long n = 0; n < count; n++) {
+        float total = 0;
+        for (long k = 0; k < width; k++) {
+            total += in[width * n + k];
+        }
+        out[n] = total / width;
+    }
+}
+
+//! Within 2e-7, and -127 at zero. The C library's would stop a loop from vectorising.
+inline float fast_log2(float x)
+{
+    // x = 2^exponent * m, with m between 0.71 and 1.41; then the series for atanh.
+    const auto bits = bit_cast<int32_t>(x);
+    const int32_t exponent = (bits - 0x3f3504f3) >> 23;
+    const float m = bit_cast<float>(bits - exponent * (1 << 23));
+    const float z = (m - 1) / (m + 1), zz = z * z;
+    return exponent +
+           z * (2.88539008f + zz * (0.96179669f + zz * (0.57707802f + zz * 0.4343f)));
+}
+
+} // namespace arraylab
