@@ -14,7 +14,7 @@ from numpy.random import Generator
 import plane_waves
 from arraylab.arrays import Complexes, Floats
 from arraylab.bands import iou
-from arraylab.bearings.response import wrapped
+from arraylab.bearings.manifold import wrapped
 from arraylab.offsets import checked_offsets
 from arraylab.recording import ReadOptions, find_recordings, open_recording
 from plane_waves import FRAME, Array, Qpsk, sweep, write

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from arraylab.arrays import Floats
 from arraylab.bearings.labelled import read_labelled
-from arraylab.bearings.response import steering
+from arraylab.bearings.manifold import plane_wave_phases
 from arraylab.bearings.spatial import read_positions
 from arraylab.frontend import fast_frame, standardised_stft
 from arraylab.model import Model
@@ -73,7 +73,7 @@ def direct_rivals(captures: Captures) -> Iterator[tuple[str, Floats]]:
     (data,), _ = read_labelled(captures.recordings)
     vectors, positions = data.heard.vectors, read_positions(captures.recordings[0])
     assert positions is not None
-    ideal = steering(positions, SEARCHED, data.tuning)
+    ideal = plane_wave_phases(positions, SEARCHED, data.tuning)
     yield "MUSIC, within 40 degrees", SEARCHED[np.abs(vectors.conj() @ ideal.T).argmax(axis=1)]
     fits = np.zeros((5, len(vectors)))
     for (row, width), held in product(enumerate((2, 3, 5, 8, 12)), captures.folds()):

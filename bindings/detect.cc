@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Turns a detector's dense proposals into one band for each signal. In NumPy this took as
 // long as the network.
+#include "spectral/dc_line.h"
 #include <algorithm>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -15,7 +16,6 @@ constexpr float voting_confidence = 0.15f;
 constexpr float same_signal_iou = 0.45f;
 constexpr float unsure_iou = 0.1f; // An unsure band must have its place to itself.
 constexpr float voting_iou = 0.65f;
-constexpr float dc_line_bins = 4.5f;
 
 struct band {
     float lower, upper, confidence;
@@ -58,8 +58,8 @@ merge(std::vector<band>& voters, float bins, float threshold, float least)
         const band mean{ std::max<float>(lower / votes, 0),
                          std::min<float>(upper / votes, bins),
                          leader.confidence };
-        const float dc = bins / 2 + 0.5f, width = mean.upper - mean.lower;
-        if (width > 0 && !(mean.lower < dc && dc < mean.upper && width < dc_line_bins)) {
+        if (mean.lower < mean.upper &&
+            !arraylab::is_dc_line(mean.lower, mean.upper, bins)) {
             signals.push_back(mean);
         }
     }

@@ -5,19 +5,17 @@
 
 namespace py = pybind11;
 
+void bind_array(py::module module);
 void bind_codec(py::module module);
 void bind_detect(py::module module);
 void bind_samples(py::module module);
-void bind_search(py::module module);
-void bind_steering(py::module module);
 
 PYBIND11_MODULE(_core, module)
 {
     module.def("usable_cpus", &arraylab::usable_cpus);
     module.def("default_threads", &arraylab::default_threads);
+    bind_array(module.def_submodule("array"));
     bind_codec(module.def_submodule("codec"));
     bind_detect(module.def_submodule("detect"));
     bind_samples(module.def_submodule("samples"));
-    bind_search(module.def_submodule("search"));
-    bind_steering(module.def_submodule("steering"));
 }

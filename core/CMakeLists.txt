@@ -9,7 +9,11 @@ find_library(FFTW_THREADS_LIBRARY fftw3f_threads HINTS ${FFTW_LIBRARY_DIRS} REQU
 add_library(arraylab_core STATIC
     parallel.cc
 
+    array/band_covariance.cc
     array/beam_weights.cc
+    array/bearing_search.cc
+    array/hermitian.cc
+    array/steering_vector.cc
 
     spectral/covariance_estimator.cc
     spectral/feature_extractor.cc

@@ -16,7 +16,7 @@ from gnuradio import blocks, gr
 
 with atheris.instrument_imports(include=["arraylab"]):
     from arraylab.bearings.calibration import Calibration
-    from arraylab.bearings.signatures import Signatures
+    from arraylab.bearings.steering_vectors import SteeringVectors
     from arraylab.errors import InputError
     from arraylab.frame import FrameShape
     from arraylab.labels import labelled_frames
@@ -38,11 +38,12 @@ def use_recording(path):
 
 
 def use_calibration(path):
-    response = Calibration.load(path).nearest(1e9)
-    antennas = len(response.positions)
+    manifold = Calibration.load(path).nearest(1e9)
+    antennas = len(manifold.positions)
     vectors = np.full((1, antennas), antennas**-0.5, complex)
-    heard = Signatures(vectors, *np.array([[1e-4], [1e9], [0]]))
-    assert np.isfinite(response.rephased(heard, np.zeros(1), 1e9).locate(heard)[:, :2]).all()
+    heard = SteeringVectors(vectors, *np.array([[1e-4], [1e9]]))
+    found = manifold.rephased(heard, np.zeros(1), 1e9).locate(*heard.estimates())
+    assert np.isfinite([found.azimuth_deg, found.error_deg]).all()
 
 
 def archive():

@@ -8,9 +8,9 @@ import pytest
 from gnuradio import arraylearn, blocks, gr
 
 import plane_waves
-from arraylab._core.steering import measure_signatures
-from arraylab.bearings.signatures import Signatures
+from arraylab._core.array import measure_steering
 from arraylab.bearings.spatial import read_positions
+from arraylab.bearings.steering_vectors import is_clear
 from arraylab.errors import InputError
 from arraylab.frontend import covariance, spectra
 from arraylab.offsets import channel_offsets
@@ -140,8 +140,8 @@ def test_an_end_on_alternative_is_listed_once():
 def test_a_band_that_shows_only_the_louder_one_over_it_is_mixed():
     samples = scene(circle(), (30, 0.1, 8, 25), (-100, 0.16, 32, -5))
     packed = covariance(spectra(samples, 2048))
-    rows = measure_signatures(packed, [[1080, 1378], [1315, 1389]], 32, CENTRE, RATE)
-    assert Signatures.from_rows(rows).clear.tolist() == [True, False]
+    both = measure_steering(packed, [[1080, 1378], [1315, 1389]], 32, CENTRE, RATE)
+    assert [is_clear(each.resolve()) for each in both] == [True, False]
 
 
 def test_the_sinks_keep_the_bearing(tmp_path):

@@ -4,25 +4,24 @@
 namespace arraylab {
 namespace {
 
-constexpr int most_parts = 8, fewest_part_bins = 3;
-constexpr double least_contrast = 2;  // of the band over its flanks
-constexpr double most_noise = 4;      // in the band, over the quietest bins
-constexpr double least_noise = 0.01;  // Less is a dead antenna.
+constexpr int max_parts = 8, min_part_bins = 3;
+constexpr double min_contrast = 2;    // of the band over its flanks
+constexpr double max_noise = 4;       // in the band, over the quietest bins
+constexpr double min_noise = 0.01;    // Less is a dead antenna.
 constexpr double noise_spread = 1.25; // among the antennas, once they are whitened
 
-// Large in the directions in which every one of them is large.
-matrix
-harmonic_mean(const std::vector<matrix>& parts, const whitening& noise, double loading)
+// With diagonal loading. A direction survives only if every part has power in it.
+antenna_matrix harmonic_mean(const std::vector<antenna_matrix>& parts,
+                             const whitening& noise,
+                             double loading)
 {
-    matrix inverse(parts[0].size);
+    antenna_matrix inverse = antenna_matrix::Zero(parts[0].rows(), parts[0].cols());
     for (const auto& part : parts) {
-        matrix white = noise(part);
-        for (int i = 0; i < white.size; i++) {
-            white(i, i) += loading;
-        }
-        inverse.add(eigensystem(white).power(-1), 1.0 / parts.size());
+        antenna_matrix white = noise(part);
+        white.diagonal().array() += loading;
+        inverse += eigensystem(white).inverse();
     }
-    return eigensystem(inverse).power(-1);
+    return eigensystem(inverse / parts.size()).inverse();
 }
 
 } // namespace
@@ -30,30 +29,31 @@ harmonic_mean(const std::vector<matrix>& parts, const whitening& noise, double l
 void beam_weights::forget()
 {
     d_slices = 0;
-    d_signature.clear();
+    d_steering.resize(0);
 }
 
 bool beam_weights::remember(const band_covariance& frame, bin_range band, int slices)
 {
-    const matrix noise = frame.noise(), whole = frame.mean(frame.without_dc({ band }));
-    if (!std::isfinite(noise.trace() + whole.trace()) || whole.trace() <= 0) {
+    const antenna_reals noise = frame.noise();
+    const antenna_matrix whole = frame.mean(frame.without_dc({ band }));
+    const double power = whole.trace().real();
+    if (!std::isfinite(noise.sum() + power) || power <= 0) {
         return false;
     }
-    const auto add = [&](matrix& sum, const matrix& latest) {
-        matrix next(frame.antennas);
-        next.add(latest, slices);
-        if (d_slices > 0 && sum.size) {
-            next.add(sum, d_keep);
+    const auto add = [&](auto& sum, const auto& latest) {
+        if (d_slices > 0 && sum.size()) {
+            sum = d_keep * sum + double(slices) * latest;
+        } else {
+            sum = double(slices) * latest;
         }
-        sum = next;
     };
     add(d_noise, noise);
     add(d_band, whole);
 
     // The edges are left out, since the emitter has little power there.
     const int first = band.first + band.size() / 10, size = band.size() - band.size() / 5;
-    const int count = std::clamp(size / fewest_part_bins, 1, most_parts);
-    d_narrowest = size / count;
+    const int count = std::clamp(size / min_part_bins, 1, max_parts);
+    d_part_bins = size / count;
     d_parts.resize(count);
     for (int n = 0; n < count; n++) {
         const bin_range part{ first + size * n / count, first + size * (n + 1) / count };
@@ -68,59 +68,55 @@ bool beam_weights::remember(const band_covariance& frame, bin_range band, int sl
     return true;
 }
 
-// In whitened coordinates.
-column beam_weights::wanted_signature(const whitening& noise) const
+antenna_vector beam_weights::whitened_steering(const whitening& noise) const
 {
-    // A covariance from few looks is nearly singular, which its inverse would magnify.
-    const double loading = 4 * d_band.size / (d_slices * d_narrowest);
-    const matrix common = harmonic_mean(d_parts, noise, loading);
+    // A covariance of few snapshots is nearly singular, which its inverse would magnify.
+    const double loading = 4 * d_band.rows() / (d_slices * d_part_bins);
+    const antenna_matrix common = harmonic_mean(d_parts, noise, loading);
     if (!d_flanks.empty()) {
         // A wider emitter is common to the parts too, but it also lies on both sides.
-        const whitening beside(harmonic_mean(d_flanks, noise, loading));
-        if (const eigensystem over(beside(common)); over.values[0] > least_contrast) {
-            return beside.back * over.vectors[0];
+        const auto beside =
+            whitening::of_covariance(harmonic_mean(d_flanks, noise, loading));
+        if (const eigensystem over(beside(common)); over.values[0] > min_contrast) {
+            return beside.back * over.vectors.col(0);
         }
     }
-    return eigensystem(common).vectors[0];
+    return eigensystem(common).vectors.col(0);
 }
 
-std::optional<column>
+std::optional<antenna_vector>
 beam_weights::update(const band_covariance& frame, bin_range band, int slices)
 {
     if (!remember(frame, band, slices)) {
         return std::nullopt;
     }
-    const whitening noise(d_noise);
-    const column wanted = wanted_signature(noise);
+    const auto noise = whitening::of_powers(d_noise);
+    const antenna_vector wanted = whitened_steering(noise);
 
-    // Minimum variance, within the directions that hold emitters. In the others, it could
-    // only use the signature's error to cancel the wanted emitter.
+    // MVDR within the signal subspace. In the noise subspace it could only use the
+    // steering vector's error to cancel the wanted emitter.
     const eigensystem heard(noise(d_band));
-    const int antennas = frame.antennas;
-    const double chance = 4 * std::sqrt(2 * antennas / (d_slices * band.size()));
-    double quiet = most_noise;
-    for (const double value : heard.values) {
-        quiet = value > least_noise ? std::min(quiet, value) : quiet;
-    }
-    matrix inverse(antennas);
-    for (int k = 0; k < antennas; k++) {
-        if (k == 0 || heard.values[k] > quiet * (noise_spread + chance)) {
-            inverse.add_outer(heard.vectors[k], 1 / heard.values[k]);
-        }
-    }
-    const column weights = noise.forward * (inverse * wanted);
+    const auto values = heard.values.array();
+    const double chance = 4 * std::sqrt(2 * frame.antennas / (d_slices * band.size()));
+    const double quiet =
+        (values > min_noise).select(values.min(max_noise), max_noise).minCoeff();
+    antenna_reals inverse =
+        (values > quiet * (noise_spread + chance)).select(values.inverse(), 0);
+    inverse[0] = 1 / values[0];
+    antenna_vector weights = noise.forward * (heard.with_values(inverse) * wanted);
 
-    // A signature's phase is arbitrary, so it is made to follow the last one's.
-    column signature = unit(noise.back * wanted) * std::sqrt(antennas);
-    const auto lead = d_signature.empty() ? signature[0] : inner(d_signature, signature);
-    signature = signature * std::polar(1.0, -std::arg(lead));
-    const column scaled = weights * (1.0 / std::conj(inner(weights, signature)));
-    if (!std::isfinite(inner(scaled, scaled).real())) {
+    // A steering vector's phase is arbitrary, so it is made to follow the last one's.
+    antenna_vector steering = noise.back * wanted;
+    const auto lead = is_following() ? d_steering.dot(steering) : steering[0];
+    steering *=
+        std::polar(std::sqrt(frame.antennas / steering.squaredNorm()), -std::arg(lead));
+    weights *= 1.0 / steering.dot(weights);
+    if (!weights.allFinite()) {
         forget();
         return std::nullopt;
     }
-    d_signature = signature;
-    return scaled;
+    d_steering = steering;
+    return weights;
 }
 
 } // namespace arraylab

@@ -7,11 +7,10 @@
 namespace arraylab {
 
 /*!
- * \brief Blind weights for the emitter that fills a band.
+ * \brief Blind MVDR weights for the emitter that fills a band.
  *
  * The band is cut into parts. What all of them share is the wanted emitter, and the
- * harmonic mean of their covariances keeps only that. The weights pass its signature
- * undistorted, and as little else as they can.
+ * harmonic mean of their covariances keeps only that, which gives its steering vector.
  */
 class beam_weights
 {
@@ -20,23 +19,24 @@ public:
 
     //! Starts afresh on another emitter.
     void forget();
-    bool is_following() const { return !d_signature.empty(); }
+    bool is_following() const { return d_steering.size() > 0; }
 
-    //! The output is inner(weights, antennas). None if the frame is silent or not finite.
-    std::optional<column>
+    //! The beam is weights.dot(antennas). None if the frame is silent or not finite.
+    std::optional<antenna_vector>
     update(const band_covariance& frame, bin_range band, int slices);
 
 private:
     bool remember(const band_covariance& frame, bin_range band, int slices);
-    column wanted_signature(const whitening& noise) const;
+    antenna_vector whitened_steering(const whitening& noise) const;
 
     const double d_keep;
     // Sums over the frames remembered, each weighted by its slices.
-    std::vector<matrix> d_parts, d_flanks;
-    matrix d_band, d_noise;
+    std::vector<antenna_matrix> d_parts, d_flanks;
+    antenna_matrix d_band;
+    antenna_reals d_noise;
     double d_slices = 0;
-    int d_narrowest = 0; // of the parts and flanks, in bins
-    column d_signature;
+    int d_part_bins = 0; // in the narrowest part
+    antenna_vector d_steering;
 };
 
 } // namespace arraylab

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spectral/feature_extractor.h"
 #include "cpu_dispatch.h"
+#include "spectral/quiet_floor.h"
 #include <cmath>
 #include <limits>
 
@@ -8,10 +9,7 @@ namespace arraylab {
 namespace {
 
 constexpr int measures = 6;
-constexpr int quiet_pool_bins = 16;
-constexpr double quiet_quantile = 0.3;
 constexpr float dead_antenna_ratio = 1e-6f;
-constexpr float dynamic_range = 1e-10f;
 constexpr float softening = 1e-3f;
 constexpr float tiny = std::numeric_limits<float>::min();
 
@@ -107,17 +105,13 @@ ARRAYLEARN_CPU_CLONES void feature_extractor::extract(const float* covariance,
 
 void feature_extractor::weigh_antennas(const float* covariance)
 {
-    const int bins = d_shape.fft_size, pools = bins / quiet_pool_bins;
+    const int bins = d_shape.fft_size;
     float best_contrast = 0;
     std::array<float, max_antennas> contrast{};
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
         const float* power = covariance + antenna * (d_shape.antennas + 1) * bins;
-        float* pooled = d_scratch.data();
-        pool<quiet_pool_bins>(power, pools, pooled);
-        float* quantile = pooled + int(quiet_quantile * pools);
-        std::nth_element(pooled, quantile, pooled + pools);
-        d_weights[antenna] = std::max(*quantile, dynamic_range * largest(power, bins));
-        contrast[antenna] = sum(pooled, pools);
+        d_weights[antenna] = quiet_floor(power, bins);
+        contrast[antenna] = sum(power, bins);
     }
     const float dead =
         std::max(dead_antenna_ratio * largest(d_weights.data(), d_shape.antennas), tiny);
@@ -146,7 +140,7 @@ void feature_extractor::set_levels(const float* covariance)
         }
     }
     const float loading = d_loading =
-        dynamic_range * std::max(largest(level, bins), 1.0f);
+        spectrum_dynamic_range * std::max(largest(level, bins), 1.0f);
     for (int k = 0; k < bins; k++) {
         level[k] += loading;
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from arraylab.arrays import Complexes
+from arraylab._core.array import SteeringEvidence
 
 SAME_SIGNAL_IOU = 0.5
 FAINT_SNR = 10 ** (3 / 10)
@@ -46,7 +46,7 @@ class Signal(NamedTuple):
     confidence: float
     snr_db: float  # in-band, on one antenna, while it is on
     bearing: Bearing | None = None
-    signature: Complexes | None = None  # from which a DirectionFinder works out the bearing
+    signature: SteeringEvidence | None = None  # from which a DirectionFinder finds the bearing
 
     @property
     def sample_end(self) -> int:
@@ -102,7 +102,7 @@ class _Track:
     snr: float  # not in dB
     on_samples: int
     confirmed: bool
-    signature: Complexes | None
+    signature: SteeringEvidence | None
 
     def extend(self, burst: Signal) -> None:
         start, count, lower, upper, confidence, snr_db, _, signature = burst

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arraylab._core.steering import measure_signatures
-from arraylab.arrays import Complexes
+from arraylab._core.array import SteeringEvidence, measure_steering
 from arraylab.bands import to_frequency, to_position
-from arraylab.bearings.signatures import count_among
 from arraylab.detector import Detector
 from arraylab.errors import InputError
 from arraylab.features import CELL_BINS, FEATURE_ROWS
@@ -65,11 +63,11 @@ class FastAnalysis:
         ):
             measured = self._meter.measure(bands, frame.length, spectrogram, antenna, floor)
             rows = bands.tolist()
-            of_bands: Sequence[Complexes | None] = [None] * len(rows)
-            of_bursts: Sequence[Complexes | None] = [None] * len(measured)
+            of_bands: Sequence[SteeringEvidence | None] = [None] * len(rows)
+            of_bursts: Sequence[SteeringEvidence | None] = [None] * len(measured)
             if covariance is not None:
                 tuning = frame.length / bins, frame.frequency, frame.rate
-                of_bands = signatures = list(measure_signatures(covariance, bands, *tuning))
+                of_bands = signatures = measure_steering(covariance, bands, *tuning)
                 of_bursts = _burst_signatures(signatures, measured)
             bursts = [
                 _signal(frame, bins, start, end, lower, upper, rows[index][2], snr, own)
@@ -85,7 +83,7 @@ class FastAnalysis:
         frame: Frame,
         rows: list[list[float]],
         measured: list[tuple[Any, ...]],
-        signatures: Sequence[Complexes | None],
+        signatures: Sequence[SteeringEvidence | None],
     ) -> list[Signal]:
         """One row for each sure band, with its SNR averaged over its bursts."""
         energy, duration = [0.0] * len(rows), [0] * len(rows)
@@ -103,8 +101,8 @@ class FastAnalysis:
 
 
 def _burst_signatures(
-    of_bands: list[Complexes], measured: list[tuple[Any, ...]]
-) -> list[Complexes]:
+    of_bands: list[SteeringEvidence], measured: list[tuple[Any, ...]]
+) -> list[SteeringEvidence]:
     """Bursts that take turns in a band share its signature, which may be another's."""
     indices = [burst[0] for burst in measured]
     if len(set(indices)) == len(indices):
@@ -113,10 +111,10 @@ def _burst_signatures(
         snr * (upper - lower) * (end - start) for _, start, end, lower, upper, snr in measured
     ]
     totals = np.bincount(indices, energies)
-    return [
-        count_among(of_bands[index], energy / totals[index])
-        for index, energy in zip(indices, energies, strict=True)
-    ]
+    shares = [SteeringEvidence(of_bands[index]) for index in indices]
+    for evidence, index, energy in zip(shares, indices, energies, strict=True):
+        evidence.weighted_impurity *= totals[index] / energy
+    return shares
 
 
 class PaperAnalysis:
@@ -163,7 +161,7 @@ def _signal(
     upper: float,
     confidence: float,
     snr: float,
-    signature: Complexes | None = None,
+    signature: SteeringEvidence | None = None,
 ) -> Signal:
     return Signal(
         frame.start + start,

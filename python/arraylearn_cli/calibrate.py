@@ -10,7 +10,7 @@ from arraylab.arrays import Floats
 from arraylab.bearings import fitting
 from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.labelled import read_labelled, read_reference
-from arraylab.bearings.response import Response
+from arraylab.bearings.manifold import ArrayManifold
 from arraylab.bearings.spatial import require_array
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
@@ -46,13 +46,15 @@ def calibrate(
     overwrite: bool,
     reading: ReadOptions,
 ) -> None:
-    """Learn an array's response from signals at known bearings.
+    """Learn an array's manifold from signals at known bearings.
 
     DATA is SigMF recordings, or folders of them, whose annotations have spatial:signal_azimuth.
     The radio must not have been restarted between them.
     """
     if update and (positions or plot):
-        raise click.UsageError("--update keeps the response, so it takes no --positions or --plot")
+        raise click.UsageError(
+            "--update keeps the calibration, so it takes no --positions or --plot"
+        )
     check_new_file(out, overwrite=overwrite)
     recordings = find_recordings(paths, reading)
     options.accept(recordings)
@@ -73,10 +75,10 @@ def calibrate(
         return
 
     from arraylab import plots
-    from arraylab.bearings.plot import plot_responses
+    from arraylab.bearings.plot import plot_manifolds
 
     if plot is None and (plot := out.with_name(f"{out.name}.png")).exists() and not overwrite:
-        note(f"{plot}: already exists, so the response is not drawn")
+        note(f"{plot}: already exists, so the calibration is not drawn")
         plot = None
     if plot:
         plots.check_plot_target(plot, overwrite)
@@ -85,14 +87,14 @@ def calibrate(
     known = _common_positions(recordings, positions)
     tunings, unusable = read_labelled(tracked("Reading", recordings))
     fits = [(data, *fitting.calibrate(data, known)) for data in tunings]
-    Calibration(tuple(response for _, response, _ in fits), reading.channels).save(out, overwrite)
+    Calibration(tuple(manifold for _, manifold, _ in fits), reading.channels).save(out, overwrite)
     if unusable:
         note(f"left out {plural(unusable, 'signal')}: too weak, or mixed with another")
     for fit in fits:
         print(*_summary(*fit), sep="\n", end="\n\n")
     print(f"Wrote {printable(str(out))}")
     if plot:
-        plot_responses(fits, plot, overwrite)
+        plot_manifolds(fits, plot, overwrite)
         print(f"Wrote {printable(str(plot))}")
 
 
@@ -119,19 +121,19 @@ def _common_positions(
 
 
 def _summary(
-    data: fitting.Labelled, response: Response, validation: fitting.Validation
+    data: fitting.Labelled, manifold: ArrayManifold, validation: fitting.Validation
 ) -> Iterable[str]:
     errors = np.abs(validation.errors)
-    spans = ", ".join(f"{first:g} to {last:g}" for first, last in response.spans())
+    spans = ", ".join(f"{first:g} to {last:g}" for first, last in manifold.spans())
     band = " to ".join(f"{edge / 1e6:.6f}" for edge in data.band)
-    yield f"Tuned to         {data.tuning / 1e6:.10g} MHz, {len(response.positions)} antennas"
+    yield f"Tuned to         {data.tuning / 1e6:.10g} MHz, {len(manifold.positions)} antennas"
     yield f"Signals          {len(errors)}, at {len(data.bearings)} bearings"
     yield f"Covers           {spans} degrees, {band} MHz"
     yield (
         f"Cross-validated  median error {np.median(errors):.2f} degrees, "
         f"RMSE {np.sqrt(np.mean(errors**2)):.2f}, worst {errors.max():.2f}"
     )
-    widened = f", so they are widened by {response.widening:.2f}" * (response.widening > 1)
+    widened = f", so they are widened by {manifold.widening:.2f}" * (manifold.widening > 1)
     yield f"90% intervals    held {np.mean(errors <= validation.intervals):.0%}{widened}"
-    if np.isfinite(response.mirror(np.zeros(1))):
+    if np.isfinite(manifold.mirror(np.zeros(1))):
         yield "Ambiguous        the antennas lie on a line, so its front and back count as one"

@@ -1,4 +1,4 @@
-"""An array's learned responses, one for each tuning, and the JSON file that keeps them."""
+"""An array's learned manifolds, one for each tuning, and the JSON file that keeps them."""
 
 import json
 from dataclasses import dataclass, replace
@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 
 from arraylab.arrays import Floats
-from arraylab.bearings.response import Response, bearing_grid
+from arraylab.bearings.manifold import ArrayManifold, bearing_grid
 from arraylab.errors import InputError
 from arraylab.files import new_file, reporting_os_errors
 from arraylab.recording import limits
 from arraylab.recording.storage import whole_file
 
 FORMAT, FORMAT_VERSION = "gr-arraylearn calibration", 1
-MOST_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
 class Calibration:
-    responses: tuple[Response, ...]
+    manifolds: tuple[ArrayManifold, ...]
     channels: tuple[int, ...] | None = None  # those that were picked from its recordings
     name: str = "the calibration"
 
     def require(self, antennas: int, channels: tuple[int, ...] | None = None) -> None:
         """Refuses another array's samples."""
-        if (own := len(self.responses[0].positions)) != antennas:
+        if (own := len(self.manifolds[0].positions)) != antennas:
             picked = f"; it used --channels {_listed(self.channels)}" if self.channels else ""
             raise InputError(f"{self.name}: is for {own} antennas, not {antennas}{picked}")
         if channels and self.channels and channels != self.channels:
@@ -34,30 +34,30 @@ class Calibration:
                 f"{self.name}: is for channels {_listed(self.channels)}, not {_listed(channels)}"
             )
 
-    def nearest(self, tuning: float) -> Response:
-        return min(self.responses, key=lambda r: (r.tuning != tuning, abs(r.middle - tuning)))
+    def nearest(self, tuning: float) -> ArrayManifold:
+        return min(self.manifolds, key=lambda r: (r.tuning != tuning, abs(r.middle - tuning)))
 
-    def renewed(self, old: Response, new: Response) -> "Calibration":
+    def renewed(self, old: ArrayManifold, new: ArrayManifold) -> "Calibration":
         """A radio that changed its phases at one tuning has changed them at the others."""
-        responses = (new if each is old else replace(each, tuning=0) for each in self.responses)
-        return replace(self, responses=tuple(responses))
+        manifolds = (new if each is old else replace(each, tuning=0) for each in self.manifolds)
+        return replace(self, manifolds=tuple(manifolds))
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         document = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "channels": self.channels,
-            "responses": list(map(_to_fields, self.responses)),
+            "responses": list(map(_to_fields, self.manifolds)),
         }
         text = json.dumps(document, separators=(",", ":")) + "\n"
-        limits.check_count(len(text), MOST_BYTES, "bytes", path)
+        limits.check_count(len(text), MAX_BYTES, "bytes", path)
         with new_file(path, overwrite=overwrite) as partial:
             partial.write_text(text)
 
     @classmethod
     def load(cls, path: str | Path) -> "Calibration":
         path = Path(path)
-        limits.check_count(whole_file(path).size, MOST_BYTES, "bytes", path)
+        limits.check_count(whole_file(path).size, MAX_BYTES, "bytes", path)
         with reporting_os_errors(path, "read"):
             text = path.read_bytes()
         try:
@@ -69,32 +69,32 @@ class Calibration:
                     f"{path}: its format version is {version}, and this release reads up to "
                     f"{FORMAT_VERSION}; update gr-arraylearn"
                 )
-            responses = tuple(map(_from_fields, document["responses"]))
-            if len({len(response.positions) for response in responses}) != 1:
+            manifolds = tuple(map(_from_fields, document["responses"]))
+            if len({len(manifold.positions) for manifold in manifolds}) != 1:
                 raise ValueError
             channels = tuple(map(int, document["channels"] or ())) or None
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise InputError(
                 f"{path}: is not a whole calibration; make one with `arraylearn calibrate`"
             ) from None
-        return cls(responses, channels, str(path))
+        return cls(manifolds, channels, str(path))
 
 
-def _to_fields(response: Response) -> dict[str, Any]:
+def _to_fields(manifold: ArrayManifold) -> dict[str, Any]:
     return {
-        "tuning_hz": response.tuning,
-        "band_hz": response.band,
-        "positions_m": response.positions.tolist(),
-        "delays_s": response.delays.tolist(),
-        "widening": response.widening,
-        "reference_scatter": response.reference_scatter,
-        "covered": response.covered.astype(int).tolist(),
-        "scatter": [float(f"{value:.3g}") for value in response.scatter],
-        "gains": np.stack([response.gains.real, response.gains.imag], axis=2).round(6).tolist(),
+        "tuning_hz": manifold.tuning,
+        "band_hz": manifold.band,
+        "positions_m": manifold.positions.tolist(),
+        "delays_s": manifold.delays.tolist(),
+        "widening": manifold.widening,
+        "reference_scatter": manifold.reference_scatter,
+        "covered": manifold.covered.astype(int).tolist(),
+        "scatter": [float(f"{value:.3g}") for value in manifold.scatter],
+        "gains": np.stack([manifold.gains.real, manifold.gains.imag], axis=2).round(6).tolist(),
     }
 
 
-def _from_fields(fields: dict[str, Any]) -> Response:
+def _from_fields(fields: dict[str, Any]) -> ArrayManifold:
     antennas, count = len(fields["positions_m"]), len(fields["covered"])
 
     def numbers(key: str, *shape: int, low: float = -limits.MAX_HERTZ) -> Floats:
@@ -110,7 +110,7 @@ def _from_fields(fields: dict[str, Any]) -> Response:
         raise ValueError
     if count < len(bearing_grid(positions, (lower + upper) / 2)):
         raise ValueError
-    return Response(
+    return ArrayManifold(
         positions,
         gains / lengths,
         numbers("scatter", count, low=0),

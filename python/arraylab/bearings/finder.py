@@ -1,19 +1,17 @@
 """Gives signals their bearings, and keeps track of whether the array's phases still hold."""
 
-import math
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 
+from arraylab._core.array import SteeringEstimate, SteeringEvidence
 from arraylab.arrays import Floats
 from arraylab.bearings.calibration import Calibration
-from arraylab.bearings.response import Response
-from arraylab.bearings.signatures import MIXED_IMPURITY, Signatures
+from arraylab.bearings.manifold import ArrayManifold
+from arraylab.bearings.steering_vectors import MIXED_IMPURITY, SteeringVectors, is_clear
 from arraylab.errors import InputError
 from arraylab.signals import Bearing, Signal
-
-FLAGS = ("out_of_step", "stale", "outside_frequencies", "outside_angles", "poor_fit", "mixed")
 
 
 class DirectionFinder:
@@ -26,8 +24,9 @@ class DirectionFinder:
     def __init__(
         self, array: Calibration | Floats, phases: Floats | None = None, in_step: bool = False
     ) -> None:
-        self.array, self._phases, self.vouched_in_step = array, phases, in_step
-        self._response: Response | None = None
+        self.array, self.vouched_in_step = array, in_step
+        self._phases = phases if phases is not None and phases.any() else None
+        self._manifold: ArrayManifold | None = None
         self.tuning: float | None = None
         self.stale = self.out_of_step = False
 
@@ -39,17 +38,17 @@ class DirectionFinder:
             )
         if frequency != self.tuning:
             retuned, self.tuning = self.tuning is not None, frequency
-            if isinstance(self.array, Calibration) or self._response is None:
-                self._response = self._known_response(frequency)
-            self.stale = retuned or self._response.tuning != frequency
+            if isinstance(self.array, Calibration) or self._manifold is None:
+                self._manifold = self._known_manifold(frequency)
+            self.stale = retuned or self._manifold.tuning != frequency
 
-    def refer(self, heard: Signatures, azimuths: Floats) -> None:
+    def refer(self, heard: SteeringVectors, azimuths: Floats) -> None:
         """Renews the phases from signals at known bearings, heard at the present tuning."""
         assert self.tuning
-        known = self._known_response(self.tuning)
-        self._response, self.stale = known.rephased(heard, azimuths, self.tuning), False
+        known = self._known_manifold(self.tuning)
+        self._manifold, self.stale = known.rephased(heard, azimuths, self.tuning), False
         if isinstance(self.array, Calibration):
-            self.array = self.array.renewed(known, self._response)
+            self.array = self.array.renewed(known, self._manifold)
 
     def refer_to_strongest(
         self, signals: Sequence[Signal], azimuth: float, frequency: float | None
@@ -58,39 +57,40 @@ class DirectionFinder:
         held = [signal for signal in signals if frequency is None or signal.holds(frequency)]
         if not held:
             return False
-        heard = self._signatures([max(held, key=lambda signal: signal.energy)])
-        if clear := bool(heard.clear[0]):
-            self.refer(heard, np.array([azimuth]))
+        heard = self._resolve(max(held, key=lambda signal: signal.energy).signature)
+        if clear := is_clear(heard):
+            self.refer(SteeringVectors.of([heard]), np.array([azimuth]))
         return clear
 
-    def _signatures(self, signals: Sequence[Signal]) -> Signatures:
-        rows = [signal.signature for signal in signals if signal.signature is not None]
-        heard = Signatures.from_rows(rows)
-        return heard if self._phases is None else heard.turned(-self._phases)
+    def bearing(self, evidence: SteeringEvidence | None) -> Bearing:
+        """Of a signal that was heard at the present tuning."""
+        assert self._manifold
+        heard, (lower, upper) = self._resolve(evidence), self._manifold.band
+        fit = self._manifold.locate(heard)
+        flags = {
+            "out_of_step": self.out_of_step,
+            "stale": self.stale,
+            "outside_frequencies": self._manifold.learned and not lower <= heard.frequency <= upper,
+            "outside_angles": fit.outside_angles,
+            "poor_fit": fit.poor_fit,
+            "mixed": heard.impurity > MIXED_IMPURITY,
+        }
+        return Bearing(
+            fit.azimuth_deg,
+            180.0 if self.out_of_step else fit.error_deg,
+            tuple(fit.alternatives_deg),
+            tuple(compress(flags, flags.values())),
+        )
 
     def locate(self, signals: Sequence[Signal]) -> list[Signal]:
-        """The same signals, with a bearing in place of each signature."""
-        assert self._response
-        heard, response = self._signatures(signals), self._response
-        lower, upper = response.band if response.learned else (-math.inf, math.inf)
-        parts = response.locate(heard), heard.frequencies, heard.impurity
-        located = []
-        for signal, fix, frequency, impurity in zip(
-            signals, *(part.tolist() for part in parts), strict=True
-        ):
-            azimuth, error, uncovered, poor_fit, *others = fix
-            elsewhere, mixed = not lower <= frequency <= upper, impurity > MIXED_IMPURITY
-            raised = self.out_of_step, self.stale, elsewhere, uncovered, poor_fit, mixed
-            bearing = Bearing(
-                azimuth,
-                180.0 if self.out_of_step else error,
-                tuple(dict.fromkeys(filter(math.isfinite, others))),  # End-on, a mirror is itself.
-                tuple(compress(FLAGS, raised)),
-            )
-            located.append(Signal._make((*signal[:6], bearing, None)))
-        return located
+        """The same signals, with a bearing in place of the evidence for it."""
+        return [s._replace(bearing=self.bearing(s.signature), signature=None) for s in signals]
 
-    def _known_response(self, tuning: float) -> Response:
+    def _resolve(self, evidence: SteeringEvidence | None) -> SteeringEstimate:
+        assert evidence
+        return (evidence if self._phases is None else evidence.rotated(-self._phases)).resolve()
+
+    def _known_manifold(self, tuning: float) -> ArrayManifold:
         if isinstance(self.array, Calibration):
             return self.array.nearest(tuning)
-        return Response.ideal(self.array, tuning)
+        return ArrayManifold.ideal(self.array, tuning)

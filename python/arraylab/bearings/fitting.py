@@ -1,8 +1,8 @@
-"""Learns an array's response from signatures at known bearings.
+"""Learns an array manifold from steering vectors at known bearings.
 
-With the geometry's phases taken out, a signature changes slowly with bearing. Its phase is
-arbitrary but its outer product is not, so a Gaussian process is fitted to those. How smooth it
-is, and how much of each signature is echoes and noise, are chosen by leaving out each bearing.
+With the geometry's phases taken out, a steering vector changes slowly with bearing. Its phase is
+arbitrary but its outer product is not, so a Gaussian process is fitted to those. Its length scale
+and its nugget, the share that is echoes and noise, are chosen by leave-one-out cross-validation.
 """
 
 from dataclasses import dataclass, replace
@@ -13,31 +13,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.bearings.response import Response, bearing_grid, steering, wrapped
-from arraylab.bearings.signatures import Signatures
+from arraylab.bearings.manifold import ArrayManifold, bearing_grid, plane_wave_phases, wrapped
+from arraylab.bearings.steering_vectors import SteeringVectors
 from arraylab.bearings.surveying import survey
 from arraylab.errors import InputError
 
-FEWEST_BEARINGS, FEWEST_WITHOUT_POSITIONS, FEWEST_TO_DOUBT_POSITIONS = 4, 8, 12
+MIN_BEARINGS, MIN_WITHOUT_POSITIONS, MIN_TO_DOUBT_POSITIONS = 4, 8, 12
 SMOOTHNESS_DEG = (8, 12, 18, 27, 40, 60, 90)
 NUGGETS = tuple(10.0 ** np.arange(-7, 2.1, 0.5))  # unexplained over explained variance
 MEAN_VARIANCE = 30
 SCATTER_SMOOTHNESS_DEG = 12
 WORTHWHILE = 0.7  # More parameters must cut the held-out misfit to this share.
-HOPELESS = 0.75  # of the misfit of random signatures
+HOPELESS = 0.75  # of the misfit of random vectors
 NARROWEST_HOLE_DEG, WIDEST_STEP_DEG, WIDEST_MARGIN_DEG = 30, 90, 5
-OUTLYING, MOST_OUTLIERS = 20, 8  # times the median misfit; and how many are left out
+OUTLYING, MAX_OUTLIERS = 20, 8  # times the median misfit; and how many are left out
 DELAY_ROUNDS = 5
-MOST_FOLDS = 18
+MAX_FOLDS = 18
 ECHOING_NUGGET = 0.1
 WRONG_LOBE = 4  # intervals; a wider interval is no cure for that
-LEAST_HELD = 0.85  # of the held-out errors, by the 90% intervals
+MIN_HELD = 0.85  # of the held-out errors, by the 90% intervals
 
 
 class Labelled(NamedTuple):
     """Signals at known bearings, all heard at one tuning."""
 
-    heard: Signatures
+    heard: SteeringVectors
     azimuths: Floats
     band: tuple[float, float]
     tuning: float
@@ -58,25 +58,27 @@ class Validation(NamedTuple):
     intervals: Floats  # half of the stated 90% interval
 
 
-def calibrate(data: Labelled, positions: Floats | None) -> tuple[Response, Validation]:
+def calibrate(data: Labelled, positions: Floats | None) -> tuple[ArrayManifold, Validation]:
     bearings = data.bearings
-    fewest = FEWEST_WITHOUT_POSITIONS if positions is None else FEWEST_BEARINGS
-    if len(bearings) < fewest:
+    min_count = MIN_WITHOUT_POSITIONS if positions is None else MIN_BEARINGS
+    if len(bearings) < min_count:
         raise InputError(
             f"too few bearings at {data.tuning / 1e6:.10g} MHz: {len(bearings)}, where "
-            f"{FEWEST_BEARINGS} different ones are needed with the antennas' positions and "
-            f"{FEWEST_WITHOUT_POSITIONS} without; to renew only the phases, use --update CAL"
+            f"{MIN_BEARINGS} different ones are needed with the antennas' positions and "
+            f"{MIN_WITHOUT_POSITIONS} without; to renew only the phases, use --update CAL"
         )
-    folds = np.searchsorted(bearings, _whole_degrees(data.azimuths)) % MOST_FOLDS
+    folds = np.searchsorted(bearings, _whole_degrees(data.azimuths)) % MAX_FOLDS
     result = Validation(np.zeros(len(folds)), np.zeros(len(folds)))
     matches = np.zeros(len(folds))
     for held in (folds == fold for fold in np.unique(folds)):
-        response = _best_fit(data.pick(~held), positions).response(bearings)
+        manifold = _best_fit(data.pick(~held), positions).manifold(bearings)
         heard, truth = data.heard.pick(held), data.azimuths[held]
-        azimuths, result.intervals[held] = response.locate(heard).T[:2]
-        expected = response.expected(truth, heard.frequencies)
+        found = list(map(manifold.locate, heard.estimates()))
+        azimuths = np.array([each.azimuth_deg for each in found])
+        result.intervals[held] = [each.error_deg for each in found]
+        expected = manifold.expected(truth, heard.frequencies)
         matches[held] = np.abs(np.sum(heard.vectors * expected.conj(), axis=1)) ** 2
-        error, other = wrapped(np.array([azimuths, response.mirror(azimuths)]) - truth)
+        error, other = wrapped(np.array([azimuths, manifold.mirror(azimuths)]) - truth)
         result.errors[held] = np.where(np.abs(other) < np.abs(error), other, error)
     if 1 - matches.mean() > HOPELESS * (1 - 1 / data.heard.vectors.shape[1]):
         raise InputError(
@@ -85,14 +87,14 @@ def calibrate(data: Labelled, positions: Floats | None) -> tuple[Response, Valid
         )
     fit = _best_fit(data, positions)
     widening = _widening(result) if fit.nugget >= ECHOING_NUGGET else 1
-    return replace(fit.response(bearings), widening=widening), result
+    return replace(fit.manifold(bearings), widening=widening), result
 
 
 def _widening(result: Validation) -> float:
     """Echoes are alike at neighbouring antennas, so they mislead more than their size suggests."""
     strain = np.abs(result.errors) / np.maximum(result.intervals, 1e-9)
     strain = strain[strain < WRONG_LOBE]
-    if len(strain) == 0 or np.mean(strain <= 1) >= LEAST_HELD:
+    if len(strain) == 0 or np.mean(strain <= 1) >= MIN_HELD:
         return 1
     return max(float(np.quantile(strain, 0.9)), 1)
 
@@ -114,7 +116,7 @@ class _Fit:
     def misfits(self) -> Floats:
         return np.maximum(1 - np.abs(self.residuals.sum(axis=1)) ** 2, 1e-14)
 
-    def response(self, known_bearings: Floats) -> Response:
+    def manifold(self, known_bearings: Floats) -> ArrayManifold:
         grid = bearing_grid(self.positions, sum(self.data.band) / 2)
         cross = _kernel(grid, self.nodes, self.smoothness)
         weights = cross @ self.inverse
@@ -129,10 +131,10 @@ class _Fit:
         near = _kernel(grid, self.data.azimuths, SCATTER_SMOOTHNESS_DEG) - MEAN_VARIANCE
         scale = (near @ surprise + 2 * surprise.mean()) / (near.sum(axis=1) + 2)
         unknown = np.maximum(1 + MEAN_VARIANCE - np.sum(weights * cross, axis=1), 0)
-        echoes = np.maximum(scale * self.nugget - self.data.heard.noise.mean(), 0)
+        echoes = np.maximum(scale * self.nugget - self.data.heard.variances.mean(), 0)
         scatter = np.minimum(scale * unknown + echoes, 1)
         covered = coverage(grid, known_bearings)
-        return Response(
+        return ArrayManifold(
             self.positions, gains, scatter, covered, self.delays, self.data.band, self.data.tuning
         )
 
@@ -140,21 +142,21 @@ class _Fit:
 def _best_fit(data: Labelled, positions: Floats | None) -> _Fit:
     no_delays = np.zeros(data.heard.vectors.shape[1])
     best = None if positions is None else _smooth(data, positions, no_delays)
-    if best is None or len(best.nodes) >= FEWEST_TO_DOUBT_POSITIONS:
+    if best is None or len(best.nodes) >= MIN_TO_DOUBT_POSITIONS:
         surveyed = _smooth(data, survey(data.heard, data.azimuths), no_delays)
         best = _better(best, surveyed) if best else surveyed
-    spare = min(len(best.nodes) // FEWEST_WITHOUT_POSITIONS, MOST_OUTLIERS)
-    fewest = len(data.azimuths) - spare
-    best = delayed = _without_outliers(best, fewest)
+    spare = min(len(best.nodes) // MIN_WITHOUT_POSITIONS, MAX_OUTLIERS)
+    min_count = len(data.azimuths) - spare
+    best = delayed = _without_outliers(best, min_count)
     for _ in range(DELAY_ROUNDS):
         delays = delayed.delays + _delays_left(delayed)
-        delayed = _without_outliers(_smooth(delayed.data, best.positions, delays), fewest)
+        delayed = _without_outliers(_smooth(delayed.data, best.positions, delays), min_count)
     return _better(best, delayed)
 
 
-def _without_outliers(fit: _Fit, fewest: int) -> _Fit:
+def _without_outliers(fit: _Fit, min_count: int) -> _Fit:
     """A wrong label spoils its neighbours' fits too, so they go one at a time."""
-    while len(surprise := fit.misfits / fit.leverage) > fewest:
+    while len(surprise := fit.misfits / fit.leverage) > min_count:
         if surprise.max() < OUTLYING * np.median(surprise):
             break
         others = np.arange(len(surprise)) != surprise.argmax()
@@ -168,7 +170,7 @@ def _better(plain: _Fit, richer: _Fit) -> _Fit:
 
 def _smooth(data: Labelled, positions: Floats, delays: Floats) -> _Fit:
     heard, middle = data.heard, sum(data.band) / 2
-    phases = steering(positions, data.azimuths, heard.frequencies)
+    phases = plane_wave_phases(positions, data.azimuths, heard.frequencies)
     phases *= np.exp(-2j * np.pi * np.outer(heard.frequencies - middle, delays))
     corrections = heard.vectors * phases.conj()
     whole, groups, counts = np.unique(

@@ -1,4 +1,4 @@
-"""Reads the signatures of the signals whose bearings a recording gives."""
+"""Reads the steering vectors of the signals whose bearings a recording gives."""
 
 import math
 from bisect import bisect_right
@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from arraylab._core.steering import measure_signatures
+from arraylab._core.array import SteeringEstimate, measure_steering
 from arraylab.arrays import Complexes, Floats
 from arraylab.bands import iou, to_frequency, to_position
 from arraylab.bearings import spatial
 from arraylab.bearings.fitting import Labelled
-from arraylab.bearings.signatures import Signatures, turned_row
+from arraylab.bearings.steering_vectors import SteeringVectors, is_clear
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.frontend import covariance, fast_frame, spectra
@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from arraylab.detector import Detector
 
 BINS = FrameShape.fft_size
-MOST_SAMPLES = 1 << 18  # of one signal
-MOST_SIGNALS = 5000
+MAX_SAMPLES = 1 << 18  # of one signal
+MAX_SIGNALS = 5000
 WIDEST_BINS = BINS // 4  # A wider signal is read in parts, which shows the channels' delays.
 SAME_BAND_IOU = 0.7
 
 
 class _Reading(NamedTuple):
-    row: Complexes
+    heard: SteeringEstimate
     azimuth: float
     lower: float  # Hz
     upper: float
@@ -47,7 +47,7 @@ def read_labelled(recordings: Iterable[Recording]) -> tuple[list[Labelled], int]
         spatial.require_array(recording)
         labels = list(_known_bearings(recording))
         count += len(labels)
-        limits.check_count(count, MOST_SIGNALS, "signals with a bearing", recording.name)
+        limits.check_count(count, MAX_SIGNALS, "signals with a bearing", recording.name)
         for label, azimuth in labels:
             capture = recording.capture_at(label.sample_start)
             readings[capture.frequency or 0] += _read(recording, capture, label, azimuth)
@@ -57,13 +57,13 @@ def read_labelled(recordings: Iterable[Recording]) -> tuple[list[Labelled], int]
         )
     found, unusable = [], 0
     for tuning, each in sorted(entry for entry in readings.items() if entry[1]):
-        rows, azimuths, lowers, uppers = map(np.array, zip(*each, strict=True))
-        heard = Signatures.from_rows(list(rows))
-        clear = heard.clear
-        unusable += np.count_nonzero(~clear)
-        if clear.any():
-            band = float(lowers[clear].min()), float(uppers[clear].max())
-            found.append(Labelled(heard, azimuths % 360, band, tuning).pick(clear))
+        clear = [reading for reading in each if is_clear(reading.heard)]
+        unusable += len(each) - len(clear)
+        if clear:
+            heard = SteeringVectors.of([reading.heard for reading in clear])
+            azimuths = np.array([reading.azimuth for reading in clear]) % 360
+            band = min(reading.lower for reading in clear), max(reading.upper for reading in clear)
+            found.append(Labelled(heard, azimuths, band, tuning))
     if not found:
         raise InputError(
             "each signal with a known bearing is too weak, or mixed with another; a carrier at "
@@ -109,7 +109,7 @@ def _read(
         recording.require_sample_rate(),
     )
     left = capture.sample_start + capture.sample_count - start
-    samples = recording.read(start, count := min(label.sample_count, left, MOST_SAMPLES))
+    samples = recording.read(start, count := min(label.sample_count, left, MAX_SAMPLES))
     name = f"{recording.name}: the signal at sample {start}"
     if not np.isfinite(samples).all():
         raise InputError(f"{name} holds samples that are not finite")
@@ -140,9 +140,9 @@ def _read(
     cuts = np.linspace(lower, upper, max(math.ceil((upper - lower) / WIDEST_BINS), 1) + 1)
     leads = spatial.read_phase_offsets(recording, start)
     for part in pairwise(cuts):
-        rows = measure_signatures(packed, np.vstack([part, others]), count / BINS, centre, rate)
-        row = turned_row(rows[0], -leads)
-        yield _Reading(row, azimuth, *(centre + rate * to_frequency(p, BINS) for p in part))
+        (evidence,) = measure_steering(packed, [part], count / BINS, centre, rate, others)
+        edges = (float(centre + rate * to_frequency(edge, BINS)) for edge in part)
+        yield _Reading(evidence.rotated(-leads).resolve(), azimuth, *edges)
 
 
 def _strongest_band(samples: Complexes) -> Floats:

@@ -1,4 +1,4 @@
-"""A calibration's response beside the signals that it was learned from."""
+"""A calibration's manifold beside the signals that it was learned from."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,16 +8,16 @@ from matplotlib.figure import Figure, SubFigure
 
 from arraylab.arrays import Complexes, Floats
 from arraylab.bearings.fitting import Labelled, Validation
-from arraylab.bearings.response import Response, steering, wrapped
+from arraylab.bearings.manifold import ArrayManifold, plane_wave_phases, wrapped
 from arraylab.files import new_file
 
-MOST_TUNINGS = 8
+MAX_TUNINGS = 8
 
 
-def plot_responses(
-    fits: Sequence[tuple[Labelled, Response, Validation]], path: Path, overwrite: bool
+def plot_manifolds(
+    fits: Sequence[tuple[Labelled, ArrayManifold, Validation]], path: Path, overwrite: bool
 ) -> None:
-    fits = fits[:MOST_TUNINGS]
+    fits = fits[:MAX_TUNINGS]
     figure = Figure(figsize=(13, 4.2 * len(fits)), layout="constrained")
     for row, fit in zip(figure.subfigures(len(fits), squeeze=False)[:, 0], fits, strict=True):
         _draw(row, *fit)
@@ -25,14 +25,16 @@ def plot_responses(
         figure.savefig(partial, dpi=100)
 
 
-def _draw(row: SubFigure, data: Labelled, response: Response, validation: Validation) -> None:
+def _draw(row: SubFigure, data: Labelled, manifold: ArrayManifold, validation: Validation) -> None:
     gain, phase, error = row.subplots(1, 3, sharex=True)
-    order = np.argsort(wrapped(response.azimuths))
-    grid, known = wrapped(response.azimuths[order]), wrapped(data.azimuths)
-    fitted = np.where(response.covered[order, None], response.gains[order], np.nan)
+    order = np.argsort(wrapped(manifold.azimuths))
+    grid, known = wrapped(manifold.azimuths[order]), wrapped(data.azimuths)
+    fitted = np.where(manifold.covered[order, None], manifold.gains[order], np.nan)
     frequencies = data.heard.frequencies
-    phases = steering(response.positions, known, frequencies) * response.delay_phases(frequencies)
-    usual = response.gains[response.covered].sum(axis=0)
+    phases = plane_wave_phases(manifold.positions, known, frequencies) * manifold.delay_phases(
+        frequencies
+    )
+    usual = manifold.gains[manifold.covered].sum(axis=0)
     for angles, values, style in ((grid, fitted, "-"), (known, data.heard.vectors / phases, ".")):
         for axes, curves in zip((gain, phase), _polar(values, usual), strict=True):
             axes.set_prop_cycle(None)

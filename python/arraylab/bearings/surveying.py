@@ -3,14 +3,14 @@
 import numpy as np
 
 from arraylab.arrays import Floats
-from arraylab.bearings.response import LIGHT_SPEED
-from arraylab.bearings.signatures import Signatures
+from arraylab.bearings.manifold import LIGHT_SPEED
+from arraylab.bearings.steering_vectors import SteeringVectors
 
 REACH, STEP = 8, 0.1  # wavelengths from the reference antenna
 NEARNESS = 0.02  # of the match, given up for each wavelength: few bearings fit many places
 
 
-def survey(heard: Signatures, azimuths: Floats) -> Floats:
+def survey(heard: SteeringVectors, azimuths: Floats) -> Floats:
     """[antennas, 2], in metres. They need only be close: the fit's correction does the rest."""
     vectors, frequency = heard.vectors, heard.frequencies.mean()
     reference = np.abs(vectors).min(axis=0).argmax()

@@ -6,12 +6,12 @@ from arraylab.arrays import Complexes, Floats
 from arraylab.frontend import antenna_weights, spectra
 
 END_SHARE = 8  # Each emitter must be alone in the outermost eighth of what the two span.
-EDGE, LEAST_POWER = 0.1, 0.25  # of a band's usual power; and of the noise
+EDGE, MIN_POWER = 0.1, 0.25  # of a band's usual power; and of the noise
 SMOOTHING_BINS = 5
-LEAST_BOX = 0.2  # of the span: a narrower box is a third signal
-MOST_STRAY = 0.1  # the power in other directions, over that in the expected ones
-MOST_LIKENESS = 0.9
-LEAST_INDEPENDENCE = 0.1  # It is 0.25 where equal emitters overlap, and 0 for echoes of one.
+MIN_BOX = 0.2  # of the span: a narrower box is a third signal
+MAX_STRAY = 0.1  # the power in other directions, over that in the expected ones
+MAX_LIKENESS = 0.9
+MIN_INDEPENDENCE = 0.1  # It is 0.25 where equal emitters overlap, and 0 for echoes of one.
 
 
 def untangle(samples: Complexes, fft_size: int, box: slice) -> list[slice]:
@@ -28,25 +28,25 @@ def untangle(samples: Complexes, fft_size: int, box: slice) -> list[slice]:
     power = np.einsum("kii->k", covariance).real
     span = _band_around(power, box)
     width = span.stop - span.start
-    if width < END_SHARE or box.stop - box.start < LEAST_BOX * width:
+    if width < END_SHARE or box.stop - box.start < MIN_BOX * width:
         return []
 
     count = width // END_SHARE
     ends = slice(span.start, span.start + count), slice(span.stop - count, span.stop)
     values, vectors = np.linalg.eigh([covariance[end].mean(axis=0) for end in ends])
-    signatures = vectors[..., -1]
+    steering = vectors[..., -1]
     chance = 2 * np.sqrt(antennas / (count * stft.shape[1]))
-    if np.any(values[:, -2] > MOST_STRAY * values[:, -1] + chance):
+    if np.any(values[:, -2] > MAX_STRAY * values[:, -1] + chance):
         return []
-    if abs(np.vdot(*signatures)) ** 2 > MOST_LIKENESS:
+    if abs(np.vdot(*steering)) ** 2 > MAX_LIKENESS:
         return []
 
-    unmixing = np.linalg.pinv(signatures.T)
+    unmixing = np.linalg.pinv(steering.T)
     sources = unmixing @ covariance @ unmixing.conj().T  # [bins, 2, 2]
-    explained = np.trace(signatures.T @ sources[box].sum(axis=0) @ signatures.conj()).real
+    explained = np.trace(steering.T @ sources[box].sum(axis=0) @ steering.conj()).real
     powers = np.einsum("kii->ik", sources).real
     independence = np.linalg.det(sources[box]).real.sum() / np.sum(powers[:, box].sum(axis=0) ** 2)
-    if power[box].sum() > (1 + MOST_STRAY) * explained or not independence > LEAST_INDEPENDENCE:
+    if power[box].sum() > (1 + MAX_STRAY) * explained or not independence > MIN_INDEPENDENCE:
         return []
     quarter = width // 4
     homes = slice(span.start, span.start + quarter), slice(span.stop - quarter, span.stop)
@@ -56,7 +56,7 @@ def untangle(samples: Complexes, fft_size: int, box: slice) -> list[slice]:
 def _band_around(power: Floats, home: slice) -> slice:
     """The unbroken run of bins that are about as strong as those of `home`."""
     smooth = np.convolve(power, np.ones(SMOOTHING_BINS) / SMOOTHING_BINS, "same")
-    quiet = np.flatnonzero(smooth < max(EDGE * float(np.median(smooth[home])), LEAST_POWER))
+    quiet = np.flatnonzero(smooth < max(EDGE * float(np.median(smooth[home])), MIN_POWER))
     peak = home.start + smooth[home].argmax()
     first, end = quiet[quiet < peak].max(initial=-1), quiet[quiet > peak].min(initial=len(power))
     return slice(int(first) + 1, int(end))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from arraylab.arrays import Floats
-from arraylab.bearings.response import LIGHT_SPEED
+from arraylab.bearings.manifold import LIGHT_SPEED
 from arraylab.errors import InputError
 from arraylab.simulation.draws import complex_noise
 from arraylab.simulation.presets import Layout

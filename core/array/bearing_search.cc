@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Finds the bearing whose response best matches a signature, and how sure that is.
+#include "array/bearing_search.h"
 #include "cpu_dispatch.h"
-#include <algorithm>
-#include <cmath>
-#include <complex>
-#include <pybind11/complex.h>
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <vector>
 
-namespace py = pybind11;
-using namespace py::literals;
-
+namespace arraylab {
 namespace {
 
-template <typename T>
-using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using complex = std::complex<double>;
 
 constexpr double tau = 2 * M_PI;
@@ -31,9 +20,7 @@ constexpr double grid_slack = 0.15;     // The most that refining lowers a misfi
 constexpr double alike_misfits = 0.01;  // Real arrays are further than this from ideal.
 constexpr double as_if_gaussian = 1000; // degrees of freedom
 
-constexpr double least_poor_misfit = 0.1, poor_over_usual = 6;
-
-enum region : int8_t { mirrored, uncovered, covered };
+constexpr double min_poor_misfit = 0.1, poor_over_usual = 6;
 
 // Into (-180, 180], where it stays when it is printed to four places.
 double reported(double degrees)
@@ -53,9 +40,10 @@ double chi_squared_95(double freedom) // Wilson and Hilferty's cube
     return freedom * std::pow(1 - variance + normal_95 * std::sqrt(variance), 3);
 }
 
-// Adds conj(response * exp(2 pi j path * frequency)) * value at each bearing.
-ARRAYLEARN_CPU_CLONES void correlate(const float* __restrict path,
-                                     const float* __restrict response,
+// Adds conj(gain * exp(2 pi j lead * frequency)) * value at each bearing. `gain` and
+// `sum` hold their real parts, then their imaginary parts.
+ARRAYLEARN_CPU_CLONES void correlate(const float* __restrict lead,
+                                     const float* __restrict gain,
                                      float frequency,
                                      std::complex<float> value,
                                      int count,
@@ -63,7 +51,7 @@ ARRAYLEARN_CPU_CLONES void correlate(const float* __restrict path,
 {
 #pragma omp simd
     for (int n = 0; n < count; n++) {
-        const float turns = path[n] * frequency;
+        const float turns = lead[n] * frequency;
         const float x = float(M_PI) * (turns - int(turns + std::copysign(0.5f, turns)));
         const float xx = x * x; // Series for half of the angle, which is then doubled.
         const float s =
@@ -72,155 +60,146 @@ ARRAYLEARN_CPU_CLONES void correlate(const float* __restrict path,
         const float c =
             1 + xx * (-0.5f + xx * (1.f / 24 + xx * (xx / 41420 - 1.f / 720)));
         const float cosine = c * c - s * s, sine = 2 * s * c;
-        const float re = response[n] * cosine - response[count + n] * sine;
-        const float im = response[n] * sine + response[count + n] * cosine;
+        const float re = gain[n] * cosine - gain[count + n] * sine;
+        const float im = gain[n] * sine + gain[count + n] * cosine;
         sum[n] += re * value.real() + im * value.imag();
         sum[count + n] += re * value.imag() - im * value.real();
     }
 }
 
+struct interval_steps {
+    double centre, half_width; // of a 90% interval, in steps of the grid
+};
+
 struct peak {
     int node;
     double position; // in steps of the grid
-    double misfit;   // the share of the signature's power that the response leaves
+    double misfit;   // the share of the vector's power that the manifold leaves
     double curvature = 0, score = 0;
     bool at_edge; // of its region, with the misfit still falling
 };
 
-class search
+// How much sooner than the origin each antenna hears; azimuth runs from +x towards -y.
+antenna_reals leads_s(const array_manifold& manifold, double turns)
+{
+    return manifold.positions_s *
+           Eigen::Vector2d(std::cos(tau * turns), -std::sin(tau * turns));
+}
+
+} // namespace
+
+//! Of each bearing, given one steering vector.
+class bearing_search::likelihood
 {
 public:
-    search(const array<double>& seconds,
-           const array<complex>& gains,
-           const array<double>& scatter,
-           const array<int8_t>& regions,
-           bool learned,
-           double line,
-           double widening)
-        : d_count(gains.shape(0)),
-          d_antennas(gains.shape(1)),
-          d_learned(learned),
-          d_line(line),
-          d_widening(widening),
-          d_seconds(seconds.data(), seconds.data() + seconds.size()),
-          d_gains(gains.data(), gains.data() + gains.size()),
-          d_scatter(scatter.data(), scatter.data() + scatter.size()),
-          d_regions(regions.data(), regions.data() + regions.size()),
-          d_sum(2 * d_count),
-          d_misfit(d_count)
+    likelihood(const bearing_search& search, const steering_estimate& heard)
+        : d_manifold(search.d_manifold),
+          d_regions(d_manifold.regions),
+          d_count(d_manifold.gains.rows()),
+          d_antennas(d_manifold.gains.cols()),
+          d_learned(d_manifold.learned),
+          d_heard(heard)
     {
-        if (seconds.size() != 2 * d_antennas || scatter.size() != d_count ||
-            regions.size() != d_count ||
-            !std::count(d_regions.begin(), d_regions.end(), covered)) {
-            throw std::invalid_argument("the response's parts do not fit each other");
+        auto& vector = d_heard.vector;
+        if (d_learned) {
+            const double detuning = heard.frequency - d_manifold.delay_frequency;
+            for (int i = 0; i < d_antennas; i++) {
+                vector[i] *= std::polar(1.0, tau * detuning * d_manifold.delays_s[i]);
+            }
+        } else {
+            // Geometry says nothing of the antennas' gains. Scaled so, a vector with the
+            // right phases fits exactly, and its faded antennas count for less.
+            vector *= std::sqrt(d_antennas) / vector.cwiseAbs2().cwiseSqrt().sum();
         }
+        Eigen::MatrixX2f sum = Eigen::MatrixX2f::Zero(d_count, 2);
         for (int i = 0; i < d_antennas; i++) {
-            for (int n = 0; n < d_count; n++) {
-                d_paths.push_back(lead(i, std::polar(1.0, tau * n / d_count)));
-            }
-            for (int part = 0; part < 2; part++) {
-                for (int n = 0; n < d_count; n++) {
-                    d_planes.push_back(part ? gain(n, i).imag() : gain(n, i).real());
-                }
-            }
+            correlate(&search.d_leads_s(0, i),
+                      &search.d_gain_parts(0, 2 * i),
+                      heard.frequency,
+                      std::complex<float>(vector[i]),
+                      d_count,
+                      sum.data());
         }
+        d_misfit = (1 - sum.col(0).array().square() - sum.col(1).array().square()).max(0);
     }
 
-    array<double> locate(const array<complex>& vectors,
-                         const array<double>& noise,
-                         const array<double>& frequencies)
+    bearing best_bearing()
     {
-        if (vectors.ndim() != 2 || vectors.shape(1) != d_antennas) {
-            throw std::invalid_argument("the signatures are of another antenna count");
-        }
-        array<double> rows({ vectors.shape(0), py::ssize_t(7) });
-        for (py::ssize_t index = 0; index < vectors.shape(0); index++) {
-            d_vector.assign(vectors.data(index), vectors.data(index) + d_antennas);
-            d_noise = noise.at(index);
-            d_frequency = frequencies.at(index);
-            locate_one(rows.mutable_data(index));
-        }
-        return rows;
-    }
-
-private:
-    void locate_one(double* row)
-    {
-        if (!d_learned) {
-            ignore_levels();
-        }
-        scan();
         auto peaks = find_peaks();
         choose_likelihood(peaks[0]);
         for (auto& each : peaks) {
             each.score = score(each.misfit, each.node);
         }
-        const auto best_with = [&](double handicap) {
-            const auto odds = [&](const peak& each) {
-                return each.score - handicap * (d_regions[each.node] == uncovered);
-            };
-            return *std::max_element(peaks.begin(), peaks.end(), [&](auto& a, auto& b) {
-                return odds(a) < odds(b);
-            });
-        };
-        const peak best = best_with(outside_odds);
+        const peak best = best_of(peaks, outside_odds);
         const auto [position, error] = interval(best);
+        const double step_deg = 360.0 / d_count;
 
+        bearing found;
+        found.azimuth_deg = reported(position * step_deg);
+        found.error_deg = std::min(error * step_deg * d_manifold.widening, 180.0);
+        found.outside_angles =
+            d_regions[best_of(peaks, rival_odds).node] == coverage::uncovered;
+        found.poor_fit = best.misfit > std::max(poor_over_usual * (d_antennas - 1) *
+                                                    variance(best.node),
+                                                min_poor_misfit);
+
+        auto& others = found.alternatives_deg;
+        const auto mirror = [&](double degrees) {
+            return reported(2 * d_manifold.line_deg - degrees);
+        };
+        const auto offer =
+            [&](double degrees) { // End-on, a bearing is its own mirror image.
+                if (std::isfinite(degrees) &&
+                    !std::count(others.begin(), others.end(), degrees)) {
+                    others.push_back(degrees);
+                }
+            };
+        offer(mirror(found.azimuth_deg));
+        if (const peak* rival = rival_of(peaks, best, position, error)) {
+            // Where a calibration covers both sides of a line, it may be the mirror
+            // image.
+            const double degrees = reported(rival->position * step_deg);
+            if (others.empty() ||
+                std::abs(reported(degrees - others[0])) >= found.error_deg + step_deg) {
+                offer(degrees);
+                offer(mirror(degrees));
+            }
+        }
+        return found;
+    }
+
+private:
+    // `handicap` counts against the peaks that the calibration does not cover.
+    const peak& best_of(const std::vector<peak>& peaks, double handicap) const
+    {
+        const auto odds = [&](const peak& each) {
+            return each.score - handicap * (d_regions[each.node] == coverage::uncovered);
+        };
+        return *std::max_element(peaks.begin(), peaks.end(), [&](auto& a, auto& b) {
+            return odds(a) < odds(b);
+        });
+    }
+
+    // The best peak outside the interval that fits about as well, if there is one.
+    const peak* rival_of(const std::vector<peak>& peaks,
+                         const peak& best,
+                         double position,
+                         double error) const
+    {
         const peak* rival = nullptr;
         for (const auto& each : peaks) {
-            const bool apart = std::abs(std::remainder(each.position - position,
-                                                       d_count)) > std::max(error, 1.0);
-            const double allowance = d_regions[each.node] == covered ? rival_odds : 0;
+            const double away =
+                std::abs(std::remainder(each.position - position, d_count));
+            const double allowance =
+                d_regions[each.node] == coverage::covered ? rival_odds : 0;
             const bool close = each.score > best.score - allowance ||
                                (!d_learned && each.misfit < best.misfit + alike_misfits);
-            if (apart && close && !each.at_edge && each.node != best.node &&
-                (!rival || each.score > rival->score)) {
+            if (away > std::max(error, 1.0) && close && !each.at_edge &&
+                each.node != best.node && (!rival || each.score > rival->score)) {
                 rival = &each;
             }
         }
-        const double degrees = 360.0 / d_count;
-        row[0] = reported(position * degrees);
-        row[1] = std::min(error * degrees * d_widening, 180.0);
-        row[2] = d_regions[best_with(rival_odds).node] == uncovered;
-        row[3] = best.misfit >
-                 std::max(poor_over_usual * (d_antennas - 1) * variance(best.node),
-                          least_poor_misfit);
-        row[4] = reported(2 * d_line - row[0]);
-        row[5] = rival ? reported(rival->position * degrees) : NAN;
-        // Where a calibration covers both sides of a line, the rival may be the mirror
-        // image.
-        row[5] = std::abs(reported(row[5] - row[4])) < row[1] + degrees ? NAN : row[5];
-        row[6] = reported(2 * d_line - row[5]);
-    }
-
-    // Geometry says nothing of the antennas' gains. Scaled so, a signature with the right
-    // phases fits exactly, and its faded antennas count for less.
-    void ignore_levels()
-    {
-        double sum = 0;
-        for (const auto value : d_vector) {
-            sum += std::sqrt(std::norm(value) / d_antennas);
-        }
-        for (auto& value : d_vector) {
-            value /= sum;
-        }
-    }
-
-    void scan()
-    {
-        std::fill(d_sum.begin(), d_sum.end(), 0.0f);
-        for (int i = 0; i < d_antennas; i++) {
-            correlate(&d_paths[i * d_count],
-                      &d_planes[2 * i * d_count],
-                      d_frequency,
-                      std::complex<float>(d_vector[i]),
-                      d_count,
-                      d_sum.data());
-        }
-        for (int n = 0; n < d_count; n++) {
-            const float re = d_sum[n], im = d_sum[d_count + n];
-            d_misfit[n] = std::max(1 - re * re - im * im, 0.0f);
-        }
+        return rival;
     }
 
     // Best first. Each region has at least one.
@@ -232,11 +211,12 @@ private:
                       after = n + 1 < d_count ? n + 1 : 0;
             const bool falls = d_misfit[n] < d_misfit[before];
             const bool rises = d_misfit[n] <= d_misfit[after];
-            if (d_regions[n] != mirrored &&
+            if (d_regions[n] != coverage::mirrored &&
                 (falls || d_regions[before] != d_regions[n]) &&
                 (rises || d_regions[after] != d_regions[n])) {
-                const bool at_edge = (!falls && d_regions[before] != mirrored) ||
-                                     (!rises && d_regions[after] != mirrored);
+                const bool at_edge =
+                    (!falls && d_regions[before] != coverage::mirrored) ||
+                    (!rises && d_regions[after] != coverage::mirrored);
                 peaks.push_back({ n, double(n), d_misfit[n], 0, 0, at_edge });
             }
         }
@@ -274,15 +254,15 @@ private:
     {
         const int node = std::lround(position);
         const double t = position - node;
-        const complex bearing = std::polar(1.0, tau * position / d_count);
+        const antenna_reals leads = leads_s(d_manifold, position / d_count);
         complex sum;
         double power = 0;
         for (int i = 0; i < d_antennas; i++) {
             const complex between = gain(node, i) * (1 - t * t) +
                                     gain(node - 1, i) * (t * (t - 1) / 2) +
                                     gain(node + 1, i) * (t * (t + 1) / 2);
-            const complex turn = std::polar(1.0, tau * d_frequency * lead(i, bearing));
-            sum += std::conj(between * turn) * d_vector[i];
+            const complex turn = std::polar(1.0, tau * d_heard.frequency * leads[i]);
+            sum += std::conj(between * turn) * d_heard.vector[i];
             power += std::norm(between);
         }
         return 1 - std::norm(sum) / power;
@@ -314,8 +294,8 @@ private:
                (d_freedom + 1) / 2 * std::log(misfit + prior + 1e-20);
     }
 
-    // The estimate, and half of the width of its 90% interval, in steps.
-    std::pair<double, double> interval(const peak& best) const
+    // From the curvature where the peak is sharp, and else from the posterior's mass.
+    interval_steps interval(const peak& best) const
     {
         const double scale = best.misfit + d_prior * variance(best.node);
         const double error =
@@ -352,56 +332,52 @@ private:
                 return { centre, std::max(std::abs(place - centre), 1.0) + 0.25 };
             }
         }
-        return { centre, d_count };
-    }
-
-    // How much sooner than the origin an antenna hears; azimuth runs from +x towards -y.
-    double lead(int antenna, complex bearing) const
-    {
-        return d_seconds[2 * antenna] * bearing.real() -
-               d_seconds[2 * antenna + 1] * bearing.imag();
+        return { centre, double(d_count) };
     }
 
     int wrapped(int node) const { return (node + d_count) % d_count; }
-    complex gain(int node, int i) const
+    complex gain(int node, int i) const { return d_manifold.gains(wrapped(node), i); }
+    double variance(int node) const
     {
-        return d_gains[wrapped(node) * d_antennas + i];
+        return d_manifold.scatter[node] + d_heard.variance;
     }
-    double variance(int node) const { return d_scatter[node] + d_noise; }
 
+    const array_manifold& d_manifold;
+    const std::vector<coverage>& d_regions;
     const int d_count, d_antennas;
     const bool d_learned;
-    const double d_line, d_widening;
-    const std::vector<double> d_seconds; // [antennas, 2]
-    const std::vector<complex> d_gains;  // [count, antennas]
-    const std::vector<double> d_scatter;
-    const std::vector<int8_t> d_regions;
-    std::vector<float> d_paths, d_planes; // [antennas, count], [antennas, 2, count]
-
-    // Of the signature in hand.
-    std::vector<complex> d_vector;
-    std::vector<float> d_sum, d_misfit;
-    double d_noise = 0, d_frequency = 0, d_freedom = 0, d_prior = 0;
+    steering_estimate d_heard;
+    Eigen::ArrayXf d_misfit; // [grid]
+    double d_freedom = 0, d_prior = 0;
 };
 
-} // namespace
-
-void bind_search(py::module m)
+bearing_search::bearing_search(array_manifold manifold) : d_manifold(std::move(manifold))
 {
-    py::class_<search>(m, "Search")
-        .def(py::init<const array<double>&,
-                      const array<complex>&,
-                      const array<double>&,
-                      const array<int8_t>&,
-                      bool,
-                      double,
-                      double>(),
-             "seconds"_a,
-             "gains"_a,
-             "scatter"_a,
-             "regions"_a,
-             "learned"_a,
-             "line"_a,
-             "widening"_a)
-        .def("locate", &search::locate, "vectors"_a, "noise"_a, "frequencies"_a);
+    const auto& regions = d_manifold.regions;
+    const long count = d_manifold.gains.rows(), antennas = d_manifold.gains.cols();
+    if (d_manifold.positions_s.rows() != antennas ||
+        d_manifold.delays_s.size() != antennas ||
+        long(d_manifold.scatter.size()) != count || long(regions.size()) != count ||
+        !std::count(regions.begin(), regions.end(), coverage::covered)) {
+        throw std::invalid_argument("the manifold's parts do not fit each other");
+    }
+    d_leads_s.resize(count, antennas);
+    for (int node = 0; node < count; node++) {
+        d_leads_s.row(node) = leads_s(d_manifold, double(node) / count).cast<float>();
+    }
+    d_gain_parts.resize(count, 2 * antennas);
+    for (int i = 0; i < antennas; i++) {
+        d_gain_parts.col(2 * i) = d_manifold.gains.col(i).real().cast<float>();
+        d_gain_parts.col(2 * i + 1) = d_manifold.gains.col(i).imag().cast<float>();
+    }
 }
+
+bearing bearing_search::locate(const steering_estimate& heard) const
+{
+    if (heard.vector.size() != d_manifold.gains.cols()) {
+        throw std::invalid_argument("the steering vector is of another antenna count");
+    }
+    return likelihood(*this, heard).best_bearing();
+}
+
+} // namespace arraylab

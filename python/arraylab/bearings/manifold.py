@@ -1,4 +1,4 @@
-"""How an array answers to each bearing: its geometry, times a learned correction."""
+"""An array's steering vector at each bearing: its geometry's, times a learned correction."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,24 +7,24 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from arraylab._core.search import Search
+from arraylab._core.array import BearingFit, BearingSearch, SteeringEstimate
 from arraylab.arrays import Complexes, Floats
-from arraylab.bearings.signatures import Signatures
+from arraylab.bearings.steering_vectors import SteeringVectors
 from arraylab.errors import InputError
 
 LIGHT_SPEED = 299_792_458.0
-MOST_WAVELENGTHS = 200  # across an array
+MAX_WAVELENGTHS = 200  # across an array
 WAVELENGTHS_A_DEGREE = 8  # A larger array's lobes are too narrow for steps of one degree.
 LINE_THICKNESS = 0.01  # wavelengths
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class ArrayManifold:
     """At one tuning. Its rows are for bearings that divide the circle evenly, from 0."""
 
     positions: Floats  # [antennas, 2], in metres
     gains: Complexes  # [bearings, antennas], of unit length; they multiply the geometry's phases
-    scatter: Floats  # [bearings]: the variance of true signatures about it, in each dimension
+    scatter: Floats  # [bearings]: the variance of true vectors about it, in each dimension
     covered: NDArray[np.bool_]  # [bearings]
     delays: Floats  # [antennas], in seconds; their phase is zero in the middle of `band`
     band: tuple[float, float]  # the frequencies that it covers
@@ -34,7 +34,7 @@ class Response:
     learned: bool = True
 
     @classmethod
-    def ideal(cls, positions: Floats, tuning: float) -> "Response":
+    def ideal(cls, positions: Floats, tuning: float) -> "ArrayManifold":
         antennas, count = len(positions), len(bearing_grid(positions, tuning))
         gains = np.full((count, antennas), antennas**-0.5, complex)
         everywhere, still = np.ones(count, bool), np.zeros(antennas)
@@ -60,30 +60,28 @@ class Response:
             lasts = np.roll(lasts, -1)
         return sorted(zip(firsts.tolist(), lasts.tolist(), strict=True)) or [(-180, 180)]
 
-    def locate(self, heard: Signatures) -> Floats:
-        """Rows of (azimuth, error, uncovered, poor fit, and three alternatives or NaN)."""
-        vectors = heard.vectors
-        if self.learned:
-            vectors = vectors * self.delay_phases(heard.frequencies).conj()
-        return self._search.locate(vectors, heard.noise, heard.frequencies)
+    def locate(self, heard: SteeringEstimate) -> BearingFit:
+        return self._search.locate(heard)
 
     def mirror(self, azimuths: Floats) -> Floats:
         """The bearings that give a line of antennas the same phases. NaN for other arrays."""
         return 2 * self._line - azimuths
 
     def expected(self, azimuths: Floats, frequencies: Floats) -> Complexes:
-        """[signals, antennas]: the unit signatures of emitters at these bearings."""
+        """[signals, antennas]: the unit steering vectors of emitters at these bearings."""
         gains = [np.interp(azimuths, self.azimuths, column, period=360) for column in self.gains.T]
-        phases = steering(self.positions, azimuths, frequencies) * self.delay_phases(frequencies)
+        phases = plane_wave_phases(self.positions, azimuths, frequencies) * self.delay_phases(
+            frequencies
+        )
         return np.transpose(gains) * phases
 
     def delay_phases(self, frequencies: Floats) -> Complexes:
         return np.exp(-2j * np.pi * np.outer(frequencies - self.middle, self.delays))
 
-    def rephased(self, heard: Signatures, azimuths: Floats, tuning: float) -> "Response":
+    def rephased(self, heard: SteeringVectors, azimuths: Floats, tuning: float) -> "ArrayManifold":
         """With the channels' phases as they are now, from signals at known bearings."""
         turns = heard.vectors * self.expected(azimuths, heard.frequencies).conj()
-        doubt = heard.noise + self.scatter[self._nodes(azimuths)]
+        doubt = heard.variances + self.scatter[self._nodes(azimuths)]
         agreed = np.linalg.eigh((turns.T / doubt) @ turns.conj())[1][:, -1]
         gains = self.gains * np.exp(1j * np.angle(agreed))
         return replace(self, gains=gains, tuning=tuning, reference_scatter=float(doubt.min()))
@@ -114,16 +112,24 @@ class Response:
         return ~self.covered & (behind | self.covered[self._nodes(mirrors)])
 
     @cached_property
-    def _search(self) -> Search:
-        seconds = (self.positions - self.positions.mean(axis=0)) / LIGHT_SPEED
-        regions = (1 + self.covered) * ~self._mirrored
-        scatter = self.scatter + self.reference_scatter
-        return Search(
-            seconds, self.gains, scatter, regions, self.learned, self._line, self.widening
+    def _search(self) -> BearingSearch:
+        return BearingSearch(
+            positions_s=(self.positions - self.positions.mean(axis=0)) / LIGHT_SPEED,
+            delays_s=self.delays,
+            delay_frequency=self.middle,
+            gains=self.gains,
+            scatter=self.scatter + self.reference_scatter,
+            covered=self.covered,
+            mirrored=self._mirrored,
+            learned=self.learned,
+            line_deg=self._line,
+            widening=self.widening,
         )
 
 
-def steering(positions: Floats, azimuths: Floats, frequencies: Floats | float) -> Complexes:
+def plane_wave_phases(
+    positions: Floats, azimuths: Floats, frequencies: Floats | float
+) -> Complexes:
     """[signals, antennas]: a plane wave's phases. Azimuth runs from +x towards -y."""
     radians = np.radians(azimuths)
     waves = np.stack([np.cos(radians), -np.sin(radians)]) * frequencies / LIGHT_SPEED
@@ -133,10 +139,10 @@ def steering(positions: Floats, azimuths: Floats, frequencies: Floats | float) -
 def bearing_grid(positions: Floats, frequency: float) -> Floats:
     """Azimuths round the circle, as finely as this array needs."""
     wavelengths = math.hypot(*np.ptp(positions, axis=0)) * frequency / LIGHT_SPEED
-    if wavelengths > MOST_WAVELENGTHS:
+    if wavelengths > MAX_WAVELENGTHS:
         raise InputError(
             f"the array is {wavelengths:.3g} wavelengths across, over the limit of "
-            f"{MOST_WAVELENGTHS}; are its positions in metres, and the frequency in Hz?"
+            f"{MAX_WAVELENGTHS}; are its positions in metres, and the frequency in Hz?"
         )
     steps = max(math.ceil(wavelengths / WAVELENGTHS_A_DEGREE), 1)
     return np.arange(360 * steps) / steps
