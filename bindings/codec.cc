@@ -144,7 +144,8 @@ void bind_codec(py::module module)
         .def_readwrite("frequency", &chunk_position::frequency)
         .def_readwrite("seconds", &chunk_position::seconds)
         .def_readwrite("fraction", &chunk_position::fraction)
-        .def_readwrite("capture", &chunk_position::capture);
+        .def_readwrite("capture", &chunk_position::capture)
+        .def_property("gain_db", &chunk_position::gain_db, &chunk_position::set_gain_db);
 
     py::class_<record_header>(module, "Header")
         .def_readonly("channels", &record_header::channels)

@@ -8,11 +8,11 @@ from collections import namedtuple
 
 import numpy as np
 
-HEADER = struct.Struct("<8sHHIIfQQddqdQI")
+HEADER = struct.Struct("<8sHHIIfQQddqdIiI")
 Header = namedtuple(
     "Header",
     "magic version channels samples frame_bytes finest_step first_sample lost rate frequency "
-    "seconds fraction capture reserved",
+    "seconds fraction capture gain_microdb reserved",
 )
 ZSTD = ctypes.CDLL(ctypes.util.find_library("zstd"))
 

@@ -240,7 +240,7 @@ def test_other_commands_name_what_is_lost(packed, tmp_path):
         ({"frame_bytes": 2**32 - 1}, "impossible size"),
         ({"first_sample": 2**63}, "impossible position"),
         ({"first_sample": 2**50}, "past belief"),
-        ({"version": 2}, "version 2 .* update"),
+        ({"version": 3}, "version 3 .* update"),
     ],
 )
 def test_absurd_or_newer_headers_are_refused(packed, claim, complaint, tmp_path):

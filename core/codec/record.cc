@@ -51,6 +51,18 @@ void check(const record_header& header)
 
 } // namespace
 
+std::optional<double> chunk_position::gain_db() const
+{
+    return gain_microdb == unknown_gain ? std::nullopt
+                                        : std::optional(gain_microdb / 1e6);
+}
+
+void chunk_position::set_gain_db(std::optional<double> gain)
+{
+    gain_microdb =
+        gain && std::abs(*gain) < 2000 ? std::lround(*gain * 1e6) : unknown_gain;
+}
+
 void seal(record_header header, std::string& record)
 {
     magic.copy(header.start, sizeof header.start);
@@ -76,6 +88,9 @@ std::optional<found_header> find_header(std::string_view bytes, size_t offset)
         std::memcpy(&header, bytes.data() + offset, sizeof header);
         if (header.checksum == checksum_of(header)) {
             check(header);
+            if (header.version < 2) {
+                header.position.set_gain_db(std::nullopt);
+            }
             return found_header{ offset, header };
         }
     }

@@ -13,7 +13,7 @@ namespace array_codec {
 
 constexpr std::string_view magic = "\x89"
                                    "ARRAYZ\n";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 constexpr size_t most_metadata_bytes = 128 << 20;
 constexpr uint64_t largest_count = uint64_t(1) << 60; // of samples
 
@@ -25,7 +25,14 @@ struct chunk_position {
     double frequency = NAN;
     int64_t seconds = -1; //!< the first sample's time, if not negative
     double fraction = 0;
-    uint64_t capture = 0; //!< goes up at each retune or gap
+    uint32_t capture = 0; //!< goes up at each retune or gap, but not at a new gain
+    int32_t gain_microdb = unknown_gain;
+
+    static constexpr int32_t unknown_gain = INT32_MIN;
+
+    //! The receiver's, to six decimal places.
+    std::optional<double> gain_db() const;
+    void set_gain_db(std::optional<double> gain);
 };
 
 //! Exactly as it is stored.

@@ -17,6 +17,7 @@ class Position:
     seconds: int
     fraction: float
     capture: int
+    gain_db: float | None
 
 class Header:
     channels: int

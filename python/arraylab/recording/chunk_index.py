@@ -22,13 +22,14 @@ MAX_LOST_TO_PRESENT = 100  # the limit instead, where it allows more
 
 
 class Tuning(NamedTuple):
-    """What the first intact chunk of a capture says."""
+    """What the first intact chunk of a capture, or at a new gain, says."""
 
     start: int
     radio_index: int
     sample_rate: float  # 0 if unknown
     frequency: float | None
     time_ns: int | None
+    gain_db: float | None
 
 
 class ChunkIndex:
@@ -99,13 +100,15 @@ class ChunkIndex:
         self.ends.append(start + header.samples)
         if header.finest_step > 0:
             self._finest = min(self._finest, (header.samples < SHORT_CHUNK, header.finest_step))
-        if at.capture != self._capture:
+        if at.capture != self._capture or at.gain_db != self.captures[-1].gain_db:
             self._capture = at.capture
             frequency = None if math.isnan(at.frequency) else at.frequency
             time_ns = at.seconds * 10**9 + round(at.fraction * 1e9)
             known_time = time_ns if 0 <= at.seconds < 2**32 else None
             radio_index = at.first_sample + at.lost
-            self.captures.append(Tuning(start, radio_index, at.sample_rate, frequency, known_time))
+            self.captures.append(
+                Tuning(start, radio_index, at.sample_rate, frequency, known_time, at.gain_db)
+            )
 
 
 def read_chunk(read: Read, offset: int) -> tuple[Header, bytes] | None:
