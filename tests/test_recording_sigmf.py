@@ -149,7 +149,7 @@ def test_metadata_as_people_save_it(tmp_path, encoding):
     assert recording.captures == [Capture(0, 500, None, None, 0)]
     assert [(a.sample_start, a.sample_count) for a in recording.annotations] == [(2, 3), (400, 100)]
     assert recording.annotations[1].fields["core:label"] == "é"
-    with pytest.raises(InputError, match="--rate"):
+    with pytest.raises(InputError, match="`sample_rate`"):
         recording.require_sample_rate()
 
 
@@ -241,12 +241,12 @@ def test_antennas_that_disagree(tmp_path):
         ({"data": b"abc"}, {}, "no whole sample"),
         ({"dataset": "gone.dat"}, {}, "No such file"),
         ({"metadata_only": True}, {}, "no samples"),
-        ({}, {"datatype": "ci8"}, "--format"),
-        ({}, {"num_channels": 2}, "--num-channels"),
-        ({}, {"channels": (1,)}, "--channels"),
-        ({}, {"channels": (-1,)}, "--channels"),
-        ({}, {"channels": (0, 0)}, "--channels"),
-        ({}, {"channels": ()}, "--channels"),
+        ({}, {"datatype": "ci8"}, "`datatype`"),
+        ({}, {"num_channels": 2}, "`num_channels`"),
+        ({}, {"channels": (1,)}, "`channels`"),
+        ({}, {"channels": (-1,)}, "`channels`"),
+        ({}, {"channels": (0, 0)}, "`channels`"),
+        ({}, {"channels": ()}, "`channels`"),
     ],
 )
 def test_bad_input_names_the_file_and_the_cause(tmp_path, fields, options, cause):

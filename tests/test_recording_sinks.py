@@ -88,7 +88,7 @@ def test_raw_datatype(tmp_path, name, datatype, expected):
 )
 def test_bad_options(tmp_path, options):
     SAMPLES.tofile(tmp_path / "a")
-    with pytest.raises(InputError, match="--"):
+    with pytest.raises(InputError, match="`"):
         open_recording(tmp_path / "a", ReadOptions(**options))
 
 

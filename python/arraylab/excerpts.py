@@ -112,7 +112,7 @@ def _emitters(recording: Recording, signal: Signal, shape: FrameShape) -> list[S
 def of_band(recording: Recording, lower: float, upper: float) -> list[Excerpt]:
     """One for each capture that covers it."""
     if not lower < upper:
-        raise InputError(f"--band's edges must ascend, but they are {lower:g} and {upper:g}")
+        raise InputError(f"the edges of `band` must ascend, but they are {lower:g} and {upper:g}")
     half = recording.require_sample_rate() / 2
     excerpts = [
         Excerpt(capture.sample_start, capture.sample_count, centre, lower, upper)
@@ -123,7 +123,7 @@ def of_band(recording: Recording, lower: float, upper: float) -> list[Excerpt]:
         centre = recording.captures[0].frequency or 0
         raise InputError(
             f"{recording.name}: holds {centre - half:.12g} to {centre + half:.12g} Hz, "
-            f"which does not cover --band {lower:.12g} {upper:.12g}"
+            f"which does not cover `band` {lower:.12g} {upper:.12g}"
         )
     return excerpts
 

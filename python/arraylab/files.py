@@ -24,7 +24,7 @@ def check_new_file(path: Path, *, overwrite: bool = False) -> None:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: is not a regular file; choose another name")
         if os.path.lexists(path) and not overwrite:
-            raise InputError(f"{path}: already exists; choose another name or pass --overwrite")
+            raise InputError(f"{path}: already exists; choose another name or pass `overwrite`")
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"{path}: cannot write: {folder} is not a writable folder")

@@ -58,7 +58,7 @@ def checked_offsets(recording: Recording) -> list[int | None]:
 def require_in_step(recording: Recording) -> None:
     if any(offsets := checked_offsets(recording)):
         raise InputError(
-            f"{recording.name}: {describe_offsets(offsets)}; if echoes cause it, pass --in-step"
+            f"{recording.name}: {describe_offsets(offsets)}; if echoes cause it, pass `in_step`"
         )
 
 

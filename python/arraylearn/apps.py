@@ -10,7 +10,7 @@ from types import TracebackType
 
 from gnuradio import gr
 
-from arraylab.errors import InputError
+from arraylab.errors import InputError, with_flags
 from arraylab.recording import limits
 
 from .radio_source import SILENCE_SECONDS, aligned_radio
@@ -26,7 +26,7 @@ def report_errors_plainly() -> None:
         kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         if isinstance(error, InputError):
-            print(f"error: {error}", file=sys.stderr)
+            print(with_flags(f"error: {error}", {"overwrite": "--overwrite"}), file=sys.stderr)
         else:
             usual(kind, error, trace)
 

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from arraylab.errors import with_flags
+
 T = TypeVar("T")
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 
+flags = {"sample_rate": "--rate"}  # for each parameter; the subcommand that runs adds its own
+
 
 def note(text: str) -> None:
-    print(f"arraylearn: {printable(text)}", file=sys.stderr)
+    print(f"arraylearn: {printable(with_flags(text, flags))}", file=sys.stderr)
 
 
 def note_dropped_frames(count: int) -> None:

@@ -15,7 +15,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli.console import INTERRUPTED, note
+from arraylearn_cli.console import INTERRUPTED, flags, note
 
 MODULES = {  # of each subcommand
     "autoencoder": "autoencoder",
@@ -48,7 +48,10 @@ class Subcommands(click.Group):
         if cmd_name not in MODULES:
             return None
         module = import_module(f"arraylearn_cli.{MODULES[cmd_name]}")
-        return getattr(module, cmd_name.replace("-", "_"))
+        command = getattr(module, cmd_name.replace("-", "_"))
+        for each in (command, *getattr(command, "commands", {}).values()):
+            flags.update({str(p.name): p.opts[0] for p in each.params if p.opts[0][0] == "-"})
+        return command
 
 
 app = Subcommands(

@@ -27,7 +27,7 @@ class Calibration:
     def require(self, antennas: int, channels: tuple[int, ...] | None = None) -> None:
         """Refuses another array's samples."""
         if (own := len(self.manifolds[0].positions)) != antennas:
-            picked = f"; it used --channels {_listed(self.channels)}" if self.channels else ""
+            picked = f"; it used `channels` {_listed(self.channels)}" if self.channels else ""
             raise InputError(f"{self.name}: is for {own} antennas, not {antennas}{picked}")
         if channels and self.channels and channels != self.channels:
             raise InputError(

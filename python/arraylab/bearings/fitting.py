@@ -65,7 +65,7 @@ def calibrate(data: Labelled, positions: Floats | None) -> tuple[ArrayManifold, 
         raise InputError(
             f"too few bearings at {data.tuning / 1e6:.10g} MHz: {len(bearings)}, where "
             f"{MIN_BEARINGS} different ones are needed with the antennas' positions and "
-            f"{MIN_WITHOUT_POSITIONS} without; to renew only the phases, use --update CAL"
+            f"{MIN_WITHOUT_POSITIONS} without; to renew only the phases, use `update`"
         )
     folds = np.searchsorted(bearings, _whole_degrees(data.azimuths)) % MAX_FOLDS
     result = Validation(np.zeros(len(folds)), np.zeros(len(folds)))

@@ -22,9 +22,7 @@ def require_array(recording: Recording) -> None:
     if recording.is_real:
         raise InputError(f"{recording.name}: is real-valued; bearings need complex samples")
     if not all((capture.frequency or 0) > 0 for capture in recording.captures):
-        raise InputError(
-            f"{recording.name}: bearings need the centre frequency; pass --frequency HZ"
-        )
+        raise InputError(f"{recording.name}: bearings need the centre frequency; pass `frequency`")
 
 
 def to_positions(points: Sequence[Sequence[float]], antennas: int, what: str) -> Floats:

@@ -1,7 +1,7 @@
 """Reading SigMF, File Sink and File Meta Sink recordings, and writing SigMF."""
 
 from arraylab.recording.annotating import check_annotation_target, write_annotated
-from arraylab.recording.opening import find_recordings, open_recording
+from arraylab.recording.opening import RecordingLike, find_recordings, open_recording
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.reader import Recording
 from arraylab.recording.source import Annotation
@@ -13,6 +13,7 @@ __all__ = [
     "Capture",
     "ReadOptions",
     "Recording",
+    "RecordingLike",
     "check_annotation_target",
     "find_recordings",
     "open_recording",

@@ -8,6 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file
 from arraylab.recording.metadata import (
@@ -26,7 +28,7 @@ from arraylab.recording.metadata import (
 from arraylab.recording.reader import Recording
 from arraylab.recording.sigmf_format import stream_paths
 from arraylab.recording.source import SampleStore, Stream
-from arraylab.recording.storage import whole_file
+from arraylab.recording.storage import SampleFile, whole_file
 from arraylab.recording.timeline import format_datetime, join_segments
 
 _EXTENSION = {"name": "arraylearn", "version": "1.0.0", "optional": True}
@@ -76,12 +78,16 @@ def _metadata_paths(meta: Path, count: int) -> list[Path]:
     return [meta, *(meta.with_stem(f"{meta.stem}-ch{index}") for index in range(1, count))]
 
 
+def _is_bare(samples: SampleStore) -> bool:
+    return isinstance(samples, SampleFile) and samples.is_bare
+
+
 def _is_linked(samples: SampleStore, data: Path) -> bool:
-    return samples.is_bare and os.path.exists(data) and data.samefile(samples.region.path)
+    return _is_bare(samples) and os.path.exists(data) and data.samefile(samples.region.path)
 
 
 def describe_stream(stream: Stream, recording: Recording) -> Fields:
-    """A copy of the stream's metadata, made up if it has none, with --rate and --frequency."""
+    """A copy of the stream's metadata, made up if it has none, with the reader's options."""
     fields = dict(stream.metadata.get("global", {}))
     if stream.metadata:
         captures = [dict(capture) for capture in stream.metadata.get("captures") or ()]
@@ -196,22 +202,29 @@ def _describe_new_data(document: Fields, samples: SampleStore) -> None:
         fields.pop(key, None)
     for capture in document["captures"]:
         capture.pop("core:header_bytes", None)
-    if samples.region.size != samples.num_bytes:
+    if not isinstance(samples, SampleFile) or samples.region.size != samples.num_bytes:
         fields.pop("core:sha512", None)
 
 
 def _link_or_copy(samples: SampleStore, target: Path, in_collection: bool) -> None:
     # SigMF allows nothing but samples in a .sigmf-data file, so only a bare file can be shared.
-    if samples.is_bare:
+    if _is_bare(samples):
         # A collection may not reach out of its folder.
         for link in (os.link,) if in_collection else (os.link, os.symlink):
             with suppress(OSError):  # another device, or a file system without links
                 link(samples.region.path, target)
                 return
         shutil.copyfile(samples.region.path, target)
-    else:
+    elif isinstance(samples, SampleFile):
         with target.open("wb") as file:
             file.writelines(samples.stored_blocks())
+    else:
+        with target.open("wb") as file:
+            for start in range(0, samples.num_samples, 2**16):
+                count = min(2**16, samples.num_samples - start)
+                block = np.empty((samples.num_channels, count), np.complex64)
+                samples.read_into(start, range(samples.num_channels), list(block))
+                file.write((block if samples.datatype.is_complex else block.real).T.tobytes())
 
 
 def _hash(text: bytes) -> str:

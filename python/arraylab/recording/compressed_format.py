@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -84,15 +84,12 @@ def describe_losses(path: Path, losses: Sequence[range]) -> list[str]:
 class CompressedSamples:
     """Decodes only the chunks that are asked for. A damaged one is logged, and read as zeros."""
 
-    is_bare = False
-
     def __init__(self, region: Region) -> None:
         self.region = region
         self.index = ChunkIndex(self._read, region.size, region.name)
         self.datatype = parse_datatype("cf32_le", "")
         self.num_channels = self.index.channels
         self.num_samples = self.index.ends[-1] - self.index.origin
-        self.num_bytes = self.num_samples * self.num_channels * self.datatype.sample_bytes
         self.spare_bytes = 0
         self._reported: set[int] = set()
 
@@ -118,13 +115,6 @@ class CompressedSamples:
             done = high
         for output in outputs:
             output[done - start :] = 0
-
-    def stored_blocks(self) -> Iterator[bytearray]:
-        for start in range(0, self.num_samples, _codec.CHUNK_SAMPLES):
-            count = min(_codec.CHUNK_SAMPLES, self.num_samples - start)
-            block = np.empty((self.num_channels, count), np.complex64)
-            self.read_into(start, range(self.num_channels), list(block))
-            yield bytearray(block.T.tobytes())
 
     def decode(self, chunk: int, outputs: dict[int, Samples]) -> None:
         """Fills the outputs, which are keyed by their channels."""
@@ -171,7 +161,7 @@ def _tagged_stream(samples: CompressedSamples, options: ReadOptions) -> Stream:
     index, path = samples.index, samples.region.name
     rates = {at.sample_rate for at in index.captures} - {0}
     if len(rates) > 1 and options.sample_rate is None:
-        raise InputError(f"{path}: its sample rate changes; pass --rate HZ to read it as one")
+        raise InputError(f"{path}: its sample rate changes; pass `sample_rate` to read it as one")
     rate = options.sample_rate or (
         limits.sample_rate(rates.pop(), f"{path}: the sample rate") if rates else None
     )

@@ -66,7 +66,7 @@ def read_file_meta(path: Path, options: ReadOptions, interleaved: int) -> Source
         if header.rate != first.rate and options.sample_rate is None:
             raise InputError(
                 f"{path}: the sample rate changes from {first.rate:g} to {header.rate:g} "
-                f"at sample {start}; pass --rate to read it all at one rate"
+                f"at sample {start}; pass `sample_rate` to read it all at one rate"
             )
         time_ns = header.time_ns if _is_from_radio(header, previous) else None
         if time_ns is not None or header.frequency != previous.frequency:

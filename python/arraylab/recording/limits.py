@@ -1,6 +1,7 @@
 """What a recording may hold, and the checks that hold its numbers to that."""
 
 import reprlib
+from numbers import Real
 
 from arraylab.errors import InputError
 
@@ -15,7 +16,7 @@ MIN_SAMPLE_RATE = 1e-6
 
 
 def number(value: object, what: str, low: float = -MAX_HERTZ, high: float = MAX_HERTZ) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
         raise InputError(
             f"{what} must be a number from {low:g} to {high:g}, not {reprlib.repr(value)}"
         )

@@ -4,28 +4,79 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from arraylab.errors import InputError
+from arraylab.recording.array_format import read_array
 from arraylab.recording.compressed_format import is_compressed, read_compressed
 from arraylab.recording.file_meta_format import DETACHED, is_file_meta, read_file_meta
 from arraylab.recording.metadata import ARCHIVE, COLLECTION, DATA, META, sigmf_file
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.raw_format import DATATYPE_BY_SUFFIX, RAW, UNTYPED_SUFFIXES, read_raw
-from arraylab.recording.reader import Recording
+from arraylab.recording.reader import Recording, check_channels
 from arraylab.recording.sigmf_format import read_archive, read_collection, read_pair
 from arraylab.recording.source import Source
 from arraylab.recording.storage import whole_file
+
+RecordingLike: TypeAlias = Recording | NDArray[Any] | str | Path | Sequence[str | Path]
 
 _NO_OPTIONS = ReadOptions()
 _PACKED = {".gz", ".xz", ".bz2", ".zst", ".zip"}
 
 
 def open_recording(
-    paths: Sequence[str | Path] | str | Path, options: ReadOptions = _NO_OPTIONS
+    source: RecordingLike,
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    sample_rate: float | None = None,
+    frequency: float | None = None,
+    datatype: str | None = None,
+    num_channels: int | None = None,
+    channels: Sequence[int] | None = None,
 ) -> Recording:
-    """Open one recording. Several paths are its antennas, in order."""
+    """Open one recording.
+
+    Args:
+        source: A path; several paths, one for each antenna; a complex array, [antennas, samples]
+            or [samples], which is not copied; or a recording that is already open.
+        options: The arguments below, as one value.
+        sample_rate: In samples a second, in place of what the source says.
+        frequency: The centre in Hz, in place of what the source says.
+        datatype: A file's sample type, as SigMF names it, such as "ci16_le".
+        num_channels: How many channels one raw file interleaves.
+        channels: The antennas to use, in order, counted from 0.
+    """
+    given: dict[str, Any] = {
+        "sample_rate": sample_rate,
+        "frequency": frequency,
+        "datatype": datatype,
+        "num_channels": num_channels,
+        "channels": None if channels is None else tuple(map(int, channels)),
+    }
+    options = options.updated(ReadOptions(**given))
     options.check()
-    typed = [paths] if isinstance(paths, str | Path) else paths
+    if isinstance(source, Recording):
+        return source if options == _NO_OPTIONS else _reopen(source, options)
+    if isinstance(source, str | os.PathLike):
+        return _open_files([source], options)
+    if isinstance(source, np.ndarray):
+        return Recording(read_array(source), options)
+    if isinstance(source, Sequence) and all(isinstance(p, str | os.PathLike) for p in source):
+        return _open_files(source, options)
+    raise InputError(f"`source` must be paths, a NumPy array or a Recording, not {type(source)}")
+
+
+def _reopen(recording: Recording, options: ReadOptions) -> Recording:
+    if options.channels and (in_use := recording.options.channels):
+        check_channels(options.channels, len(in_use), recording.name)
+        options = replace(options, channels=tuple(in_use[index] for index in options.channels))
+    return Recording(recording.source, recording.options.updated(options))
+
+
+def _open_files(typed: Sequence[str | Path], options: ReadOptions) -> Recording:
     if not typed:
         raise InputError("no recording was named")
     files = [_main_file(Path(path), options) for path in typed]
@@ -63,7 +114,7 @@ def find_recordings(
             sorted(_search(path, options)) if os.path.isdir(path) else [_main_file(path, options)]
         )
         if not found:
-            raise InputError(f"{path}: holds no recordings; for .bin or .dat files, pass --format")
+            raise InputError(f"{path}: holds no recordings; for .bin or .dat, pass `datatype`")
         files += found
     interleaved = options.num_channels or 1
     sources = [source for file in files for source in _read_sources(file, options, interleaved)]
@@ -79,7 +130,7 @@ def _main_file(path: Path, options: ReadOptions) -> Path:
             return sigmf_file(path, META)
         if os.path.exists(path) and options.datatype is None:
             raise InputError(
-                f"{sigmf_file(path, META)}: is missing; pass --format to read the bare samples"
+                f"{sigmf_file(path, META)}: is missing; pass `datatype` to read the bare samples"
             )
     if path.suffix == DETACHED and os.path.isfile(path):
         return path.with_suffix("")

@@ -34,10 +34,10 @@ def read_raw(path: Path, options: ReadOptions, interleaved: int) -> Source:
     if name is None:
         if suffix in _OTHER_FORMATS:
             raise InputError(
-                f"{path}: {suffix} files are not read; if it holds bare samples, pass --format"
+                f"{path}: {suffix} files are not read; if it holds bare samples, pass `datatype`"
             )
         name = DATATYPE_BY_SUFFIX.get(suffix, "cf32")
     region = whole_file(path)
-    datatype = parse_datatype(name, f"{path}: --format")
+    datatype = parse_datatype(name, f"{path}: `datatype`")
     samples = SampleFile(region, [(0, region.size)], datatype, interleaved)
     return Source(path, RAW, [Stream(samples, options.sample_rate)])

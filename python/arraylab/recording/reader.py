@@ -21,9 +21,12 @@ from arraylab.recording.timeline import Capture, join_segments
 
 
 class Recording:
-    """Samples on disk and their description. It pickles, and threads and forks may share it."""
+    """Samples and their description. It pickles, and threads and forks may share it."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
+        if options.sample_rate is not None:
+            rate = float(options.sample_rate)
+            source = replace(source, streams=[replace(s, sample_rate=rate) for s in source.streams])
         self.source = source
         self.options = options
         self.name = str(source.path)
@@ -34,7 +37,7 @@ class Recording:
         self.datatype = first.samples.datatype.name
         self.is_real = not first.samples.datatype.is_complex
         self.sample_rate = _common_rate(streams)
-        if source.kind != COMPRESSED:  # whose --format was that of its original
+        if source.kind != COMPRESSED:  # whose `datatype` was that of its original
             _check_datatypes(streams, options)
         self.num_channels = sum(len(channels) for _, channels, _ in self._routes)
         self.num_samples = min(stream.samples.num_samples for stream in streams)
@@ -47,13 +50,14 @@ class Recording:
         ]
         self.captures: Sequence[Capture] = timelines[0]
         if options.frequency is not None:
-            self.captures = [replace(run, frequency=options.frequency) for run in timelines[0]]
+            centre = float(options.frequency)
+            self.captures = [replace(run, frequency=centre) for run in timelines[0]]
         self.annotations: Sequence[Annotation] = _all_annotations(source, self.num_samples)
         self.notes: Sequence[str] = list(self._oddities(streams, timelines))
 
     def require_sample_rate(self) -> float:
         if self.sample_rate is None:
-            raise InputError(f"{self.name}: the sample rate is unknown; pass --rate HZ")
+            raise InputError(f"{self.name}: the sample rate is unknown; pass `sample_rate`")
         return self.sample_rate
 
     def capture_at(self, sample: int) -> Capture:
@@ -62,11 +66,11 @@ class Recording:
 
     def nothing_finite(self) -> InputError:
         return InputError(
-            f"{self.name}: no frame is finite when read as {self.datatype}; is --format right?"
+            f"{self.name}: no frame is finite when read as {self.datatype}; is `datatype` right?"
         )
 
     def check_apart(self, targets: Iterable[Path]) -> None:
-        """Not even --overwrite may replace an input."""
+        """Not even `overwrite` may replace an input."""
         streams = self.source.streams
         inputs = {path for s in streams for path in (s.samples.region.path, s.metadata_path)}
         inputs |= {Path(f"{path}.hdr") for path in inputs} | {self.source.path.resolve()}
@@ -117,7 +121,15 @@ class Recording:
                 f"the first {self.num_samples} of each are read"
             )
         if self.captures != timelines[0] and self.annotations:
-            yield f"{self.name}: --frequency does not move the edges of existing annotations"
+            yield f"{self.name}: `frequency` does not move the edges of existing annotations"
+
+
+def check_channels(picked: Sequence[int], total: int, name: object) -> None:
+    if not picked or len(set(picked)) < len(picked) or not set(picked) <= set(range(total)):
+        raise InputError(
+            f"{name}: `channels` must list different channels from 0 to {total - 1}, "
+            f"not {list(picked)}"
+        )
 
 
 def _route_channels(
@@ -129,14 +141,10 @@ def _route_channels(
     if options.num_channels not in (None, total):
         raise InputError(
             f"{source.path}: has {total} channels, not {options.num_channels}; "
-            "leave out --num-channels, or pick antennas with --channels"
+            "leave out `num_channels`, or pick antennas with `channels`"
         )
     picked = range(total) if options.channels is None else options.channels
-    if not picked or len(set(picked)) < len(picked) or not set(picked) <= set(range(total)):
-        raise InputError(
-            f"{source.path}: --channels must list different channels from 0 to {total - 1}, "
-            f"not {list(picked)}"
-        )
+    check_channels(picked, total, source.path)
     homes = [
         (index, channel)
         for index, stream in enumerate(source.streams)
@@ -166,8 +174,8 @@ def _common_rate(streams: Sequence[Stream]) -> float | None:
 def _check_datatypes(streams: Sequence[Stream], options: ReadOptions) -> None:
     expected, whose = streams[0].samples.datatype, "the first antenna"
     if options.datatype is not None:
-        what = f"{streams[0].samples.region.name}: --format"
-        expected, whose = parse_datatype(options.datatype, what), "--format"
+        what = f"{streams[0].samples.region.name}: `datatype`"
+        expected, whose = parse_datatype(options.datatype, what), "`datatype`"
     for stream in streams:
         if stream.samples.datatype != expected:
             raise InputError(

@@ -1,6 +1,6 @@
 """What every format is parsed into."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,23 +11,17 @@ from arraylab.recording.timeline import Segment
 
 
 class SampleStore(Protocol):
-    """A file's samples, plain or compressed. `storage.SampleFile` explains the members."""
+    """Samples, however they are kept. `storage.SampleFile` explains the members."""
 
     region: Region
     datatype: Datatype
     num_channels: int
     num_samples: int
-    num_bytes: int
     spare_bytes: int
-
-    @property
-    def is_bare(self) -> bool: ...
 
     def read_into(
         self, start: int, channels: Sequence[int], outputs: Sequence[Samples]
     ) -> None: ...
-
-    def stored_blocks(self) -> Iterator[bytearray]: ...
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def frames_with_labels(
         if frame.bands is not None and len(frame.bands) > MAX_BANDS:
             raise InputError(
                 f"{frame.recording.name}: the frame at sample {frame.span.start} has more than "
-                f"{MAX_BANDS} labels; shorten the frame with --slices"
+                f"{MAX_BANDS} labels; shorten the frame with `slices`"
             )
     long_enough = [frame for frame in frames if frame.span.length >= SHORTEST_SHARE * shape.samples]
     return [frame for frame in long_enough if frame.read_finite().any()]
@@ -74,7 +74,7 @@ def split(
     if len(frames) < 2:
         raise InputError(
             f"{describe(recordings)}: too few frames to split into training and validation "
-            f"({len(frames)}); give more, or shorten the frame with --slices"
+            f"({len(frames)}); give more, or shorten the frame with `slices`"
         )
     by_recording: dict[Recording, list[Frame]] = {}
     for frame in frames:

@@ -188,7 +188,7 @@ def _read_checkpoint(checkpoint: Path) -> dict[str, Any]:
 def _diverged(when: str) -> InputError:
     return InputError(
         f"training diverged {when}; nothing was exported; "
-        "try a lower --learning-rate in a new folder"
+        "try a lower `learning_rate` in a new folder"
     )
 
 

@@ -93,7 +93,7 @@ class BandwidthTask(Task):
 def _encoder(design: Design) -> PaperEncoder:
     if design.shape.slices % (multiple := 2 << design.depth):
         raise InputError(
-            f"--depth {design.depth} needs a multiple of {multiple} slices, "
+            f"`depth` {design.depth} needs a multiple of {multiple} slices, "
             f"not {design.shape.slices}"
         )
     return PaperEncoder(design.antennas, design.depth)

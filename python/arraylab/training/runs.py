@@ -28,7 +28,7 @@ def pretrain(
     frames = split(all_frames(recordings, design.shape), recordings, recipe.seed)
     if not any(frame.read_finite().any() for frame in frames[0]):
         raise InputError(
-            f"{describe(recordings)}: every frame is silent or not finite; is --format right?"
+            f"{describe(recordings)}: every frame is silent or not finite; is `datatype` right?"
         )
     task = stages.pretext_task(design, recipe.seed)
 
