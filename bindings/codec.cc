@@ -3,7 +3,7 @@
 
 #include "codec/chunk_decoder.h"
 #include "codec/chunk_encoder.h"
-#include "cpu_dispatch.h"
+#include "samples/conversion.h"
 
 #include <algorithm>
 #include <pybind11/numpy.h>
@@ -63,45 +63,6 @@ bool decode(const record_header& header,
     return local_decoder().decode(header, frame, pointers.data());
 }
 
-void convert(const float* __restrict in, int count, float* __restrict out)
-{
-    std::copy_n(in, count, out);
-}
-
-void convert(const float* __restrict in, int count, int16_t* __restrict out)
-{
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        const float value = in[i] * 32768, above = value > -32768 ? value : -32768;
-        out[i] = int32_t(std::rint(above < 32767 ? above : 32767));
-    }
-}
-
-template <typename Part>
-ARRAYLEARN_CPU_CLONES void
-interleave(const sample* const* antennas, int channels, int count, Part* out)
-{
-    constexpr int tile_samples = 256;
-    Part tile[max_channels][2 * tile_samples];
-    for (int first = 0; first < count; first += tile_samples) {
-        const int size = std::min(tile_samples, count - first);
-        for (int i = 0; i < channels; i++) {
-            convert(
-                reinterpret_cast<const float*>(antennas[i] + first), 2 * size, tile[i]);
-        }
-        const auto with_stride = [&](auto stride) {
-            for (int n = 0; n < size; n++) {
-                for (int i = 0; i < stride; i++) {
-                    Part* to = out + 2 * ((first + n) * stride + i);
-                    std::memcpy(to, tile[i] + 2 * n, 2 * sizeof(Part));
-                }
-            }
-        };
-        channels == 4 ? with_stride(std::integral_constant<int, 4>{})
-                      : with_stride(channels);
-    }
-}
-
 template <typename Part>
 bool decode_interleaved(const record_header& header,
                         std::string_view frame,
@@ -122,7 +83,7 @@ bool decode_interleaved(const record_header& header,
     }
     const bool intact = local_decoder().decode(header, frame, antennas, fill);
     if (intact) {
-        interleave(antennas, header.channels, header.samples, parts);
+        arraylab::interleave(antennas, header.channels, header.samples, parts);
     }
     return intact;
 }

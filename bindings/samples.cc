@@ -1,107 +1,36 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Reads interleaved samples of any SigMF datatype into one complex64 array a channel.
+// The sample converter, for the library. Every call gives up the GIL.
 
-#include "cpu_dispatch.h"
+#include "samples/conversion.h"
 
-#include <algorithm>
 #include <cerrno>
-#include <complex>
-#include <cstdint>
-#include <cstring>
-#include <map>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-#include <string>
-#include <type_traits>
 #include <unistd.h>
-#include <vector>
 
 namespace py = pybind11;
+using namespace py::literals;
+using namespace arraylab;
 
 namespace {
 
-using output_array = py::array_t<std::complex<float>, py::array::c_style>;
+using sample_array = py::array_t<sample, py::array::c_style>;
 using extent = std::pair<size_t, size_t>; // file offset and size, in bytes
-using converter = void (*)(const char*, size_t, bool, float*);
-using gatherer = void (*)(const char*, size_t, size_t, char*);
 
 constexpr size_t scratch_bytes = 256 * 1024; // stays in L2 after the read
-constexpr size_t tile_samples = 512;         // stays in L1 while each channel is taken
-constexpr size_t max_sample_bytes = 16;
 
-template <typename T, bool Swap>
-float to_float(const char* bytes)
+std::vector<sample*> pointers_to(std::vector<sample_array>& outputs, size_t expected)
 {
-    T value;
-    std::memcpy(&value, bytes, sizeof value);
-    if constexpr (Swap)
-        std::reverse_copy(bytes, bytes + sizeof value, reinterpret_cast<char*>(&value));
-    if constexpr (std::is_integral_v<T>) {
-        constexpr auto full_scale = uint32_t{ 1 } << (8 * sizeof value - 1);
-        // Centring before the conversion keeps the low bits of small 32-bit samples.
-        const auto centred =
-            std::make_signed_t<T>(std::is_signed_v<T> ? value : value - full_scale);
-        return centred * (1.0f / full_scale);
-    } else {
-        return static_cast<float>(value);
+    std::vector<sample*> pointers;
+    for (auto& output : outputs) {
+        if (output.size() == outputs[0].size())
+            pointers.push_back(output.mutable_data());
     }
+    if (pointers.size() != expected || outputs.size() != expected)
+        throw py::value_error("each channel needs an output, all equally long");
+    return pointers;
 }
-
-template <typename T, bool Swap>
-ARRAYLEARN_CPU_CLONES void
-convert(const char* __restrict in, size_t count, bool is_complex, float* __restrict out)
-{
-    if (is_complex) {
-        for (size_t i = 0; i < 2 * count; i++)
-            out[i] = to_float<T, Swap>(in + i * sizeof(T));
-    } else {
-        for (size_t i = 0; i < count; i++) {
-            out[2 * i] = to_float<T, Swap>(in + i * sizeof(T));
-            out[2 * i + 1] = 0;
-        }
-    }
-}
-
-// Moves I and Q together as one word, which vectorises far better than moving each.
-template <size_t Bytes>
-ARRAYLEARN_CPU_CLONES void
-gather(const char* __restrict in, size_t count, size_t num_channels, char* __restrict out)
-{
-    const auto with_stride = [&](auto stride) {
-        for (size_t i = 0; i < count; i++)
-            std::memcpy(out + i * Bytes, in + i * stride * Bytes, Bytes);
-    };
-    if (num_channels == 2)
-        with_stride(std::integral_constant<size_t, 2>{});
-    else if (num_channels == 4)
-        with_stride(std::integral_constant<size_t, 4>{});
-    else
-        with_stride(num_channels);
-}
-
-struct kernels {
-    size_t component_bytes;
-    converter convert_native, convert_swapped;
-    gatherer gather_real, gather_complex;
-};
-
-template <typename T>
-kernels kernels_for()
-{
-    return { sizeof(T),
-             convert<T, false>,
-             convert<T, (sizeof(T) > 1)>,
-             gather<sizeof(T)>,
-             gather<2 * sizeof(T)> };
-}
-
-const std::map<std::string, kernels> kernels_by_component{
-    { "f32", kernels_for<float>() },   { "f64", kernels_for<double>() },
-    { "i32", kernels_for<int32_t>() }, { "u32", kernels_for<uint32_t>() },
-    { "i16", kernels_for<int16_t>() }, { "u16", kernels_for<uint16_t>() },
-    { "i8", kernels_for<int8_t>() },   { "u8", kernels_for<uint8_t>() },
-};
 
 // Consumes `size` bytes from the extents at `next`. False if they or the file end first.
 bool fill(int descriptor, extent*& next, const extent* end, char* out, size_t size)
@@ -132,69 +61,85 @@ bool fill(int descriptor, extent*& next, const extent* end, char* out, size_t si
 
 // The reads are here too, so that a call gives up the GIL once and not once a block:
 // taking it back from a busy Python thread can cost milliseconds.
-bool decode(int descriptor,
-            std::vector<extent> extents,
-            const std::string& component,
-            bool is_complex,
-            bool swap_bytes,
-            size_t num_channels,
-            const std::vector<size_t>& channels,
-            std::vector<output_array> outputs)
+bool read_rows(int descriptor,
+               std::vector<extent> extents,
+               std::string_view datatype,
+               size_t num_channels,
+               const std::vector<size_t>& channels,
+               std::vector<sample_array> outputs)
 {
-    const auto& type = kernels_by_component.at(component);
-    const auto convert_tile = swap_bytes ? type.convert_swapped : type.convert_native;
-    const auto gather_tile = is_complex ? type.gather_complex : type.gather_real;
-    const size_t sample_bytes = type.component_bytes * (is_complex ? 2 : 1);
-    const size_t row_bytes = sample_bytes * num_channels;
-
-    const size_t count = outputs.at(0).size();
-    std::vector<float*> targets;
-    for (size_t k = 0; k < channels.size(); k++) {
-        if (channels[k] >= num_channels || size_t(outputs.at(k).size()) != count)
-            throw py::value_error("channels and outputs do not match");
-        targets.push_back(reinterpret_cast<float*>(outputs[k].mutable_data()));
-    }
-    if (num_channels == 0 || num_channels > scratch_bytes / sample_bytes)
-        throw py::value_error("unsupported channel count");
+    const deinterleaver reader(datatype, num_channels, channels);
+    const auto targets = pointers_to(outputs, channels.size());
+    const size_t count = outputs[0].size(), row_bytes = reader.row_bytes();
+    const size_t block_rows = std::max<size_t>(scratch_bytes / row_bytes, 1);
 
     py::gil_scoped_release released;
-    thread_local std::vector<char> scratch(scratch_bytes);
-    alignas(64) char tile[tile_samples * max_sample_bytes];
-    const size_t block_samples = scratch_bytes / row_bytes;
+    thread_local std::vector<char> scratch;
+    scratch.resize(block_rows * row_bytes);
     extent* next = extents.data();
     const extent* const end = next + extents.size();
-    for (size_t block = 0; block < count; block += block_samples) {
-        const size_t rows = std::min(block_samples, count - block);
+    for (size_t first = 0; first < count; first += block_rows) {
+        const size_t rows = std::min(block_rows, count - first);
         if (!fill(descriptor, next, end, scratch.data(), rows * row_bytes))
             return false;
-        for (size_t row = 0; row < rows; row += tile_samples) {
-            const size_t size = std::min(tile_samples, rows - row);
-            for (size_t k = 0; k < targets.size(); k++) {
-                const char* in = &scratch[row * row_bytes + channels[k] * sample_bytes];
-                if (num_channels > 1) {
-                    gather_tile(in, size, num_channels, tile);
-                    in = tile;
-                }
-                convert_tile(in, size, is_complex, targets[k] + 2 * (block + row));
-            }
-        }
+        reader.read(scratch.data(), rows, targets.data(), first);
     }
     return true;
+}
+
+void deinterleave(std::string_view rows,
+                  std::string_view datatype,
+                  size_t num_channels,
+                  const std::vector<size_t>& channels,
+                  std::vector<sample_array> outputs)
+{
+    const deinterleaver reader(datatype, num_channels, channels);
+    const auto targets = pointers_to(outputs, channels.size());
+    const size_t count = outputs[0].size();
+    if (rows.size() < count * reader.row_bytes())
+        throw py::value_error("the outputs are longer than the rows");
+    py::gil_scoped_release released;
+    reader.read(rows.data(), count, targets.data(), 0);
+}
+
+template <typename Part>
+py::array_t<Part> interleaved(const std::vector<sample_array>& channels)
+{
+    const size_t count = channels.at(0).size();
+    std::vector<const sample*> inputs;
+    for (const auto& channel : channels) {
+        if (size_t(channel.size()) != count)
+            throw py::value_error("the channels must be equally long");
+        inputs.push_back(channel.data());
+    }
+    py::array_t<Part> rows(2 * count * channels.size());
+    Part* parts = rows.mutable_data();
+    {
+        py::gil_scoped_release released;
+        interleave(inputs.data(), inputs.size(), count, parts);
+    }
+    return rows;
 }
 
 } // namespace
 
 void bind_samples(py::module module)
 {
-    module.def("decode",
-               &decode,
-               "Fill outputs[k] with channels[k]. False if the file ends first.",
-               py::arg("descriptor"),
-               py::arg("extents"),
-               py::arg("component"),
-               py::arg("is_complex"),
-               py::arg("swap_bytes"),
-               py::arg("num_channels"),
-               py::arg("channels"),
-               py::arg("outputs").noconvert());
+    module.def("read_rows",
+               &read_rows,
+               "descriptor"_a,
+               "extents"_a,
+               "datatype"_a,
+               "num_channels"_a,
+               "channels"_a,
+               "outputs"_a.noconvert());
+    module.def("deinterleave",
+               &deinterleave,
+               "rows"_a,
+               "datatype"_a,
+               "num_channels"_a,
+               "channels"_a,
+               "outputs"_a.noconvert());
+    module.def("interleave_cf32", &interleaved<float>);
+    module.def("interleave_ci16", &interleaved<int16_t>);
 }

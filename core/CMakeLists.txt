@@ -15,6 +15,8 @@ add_library(arraylab_core STATIC
     array/hermitian.cc
     array/steering_vector.cc
 
+    samples/conversion.cc
+
     spectral/covariance_estimator.cc
     spectral/feature_extractor.cc
     spectral/fft.cc

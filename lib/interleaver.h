@@ -27,8 +27,8 @@ public:
 
 private:
     const bool d_as_shorts;
-    volk::vector<uint32_t> d_shorts; // one channel, with I and Q in each word
-    volk::vector<uint32_t> d_rows;
+    std::vector<const gr_complex*> d_inputs;
+    volk::vector<char> d_rows;
 };
 
 } // namespace gr::arraylearn

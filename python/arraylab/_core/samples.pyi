@@ -3,13 +3,22 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-def decode(
+def read_rows(
     descriptor: int,
     extents: Sequence[tuple[int, int]],
-    component: str,
-    is_complex: bool,
-    swap_bytes: bool,
+    datatype: str,
     num_channels: int,
     channels: Sequence[int],
     outputs: Sequence[NDArray[np.complex64]],
-) -> bool: ...
+) -> bool:
+    """Fill outputs[k] with channels[k]. False if the file ends first."""
+
+def deinterleave(
+    rows: bytes,
+    datatype: str,
+    num_channels: int,
+    channels: Sequence[int],
+    outputs: Sequence[NDArray[np.complex64]],
+) -> None: ...
+def interleave_cf32(channels: Sequence[NDArray[np.complex64]]) -> NDArray[np.float32]: ...
+def interleave_ci16(channels: Sequence[NDArray[np.complex64]]) -> NDArray[np.int16]: ...

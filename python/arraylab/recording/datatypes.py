@@ -2,7 +2,6 @@
 
 import re
 import reprlib
-import sys
 from dataclasses import dataclass
 
 from arraylab.errors import InputError
@@ -15,7 +14,6 @@ class Datatype:
     name: str
     component: str  # such as "i16"
     is_complex: bool
-    swap_bytes: bool
     sample_bytes: int
 
 
@@ -33,6 +31,5 @@ def parse_datatype(name: object, what: str) -> Datatype:
         name=f"{kind}{component}_{order}" if size > 1 else kind + component,
         component=component,
         is_complex=kind == "c",
-        swap_bytes=size > 1 and order[0] != sys.byteorder[0],
         sample_bytes=2 * size if kind == "c" else size,
     )

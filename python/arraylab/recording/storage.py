@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from arraylab._core.samples import decode
+from arraylab._core.samples import read_rows
 from arraylab.errors import InputError
 from arraylab.files import reporting_os_errors
 from arraylab.recording.datatypes import Datatype
@@ -75,9 +75,7 @@ class SampleFile:
         if self.num_samples == 0:
             raise InputError(f"{region.name}: holds no whole sample")
         self.num_bytes = self.num_samples * self._row_bytes
-        self._needs_decoding = (
-            num_channels > 1 or not datatype.name.startswith("cf32") or datatype.swap_bytes
-        )
+        self._needs_decoding = num_channels > 1 or datatype.name != "cf32_le"
 
     @property
     def is_bare(self) -> bool:
@@ -89,12 +87,10 @@ class SampleFile:
         with reporting_os_errors(self.region.name, "read"):
             if self._needs_decoding:
                 file = open_file(self, self.region.path)
-                complete = decode(
+                complete = read_rows(
                     file.descriptor,
                     list(self._extents(position, len(outputs[0]) * self._row_bytes)),
-                    self.datatype.component,
-                    self.datatype.is_complex,
-                    self.datatype.swap_bytes,
+                    self.datatype.name,
                     self.num_channels,
                     channels,
                     outputs,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from arraylab._core.samples import interleave_cf32, interleave_ci16
 from arraylab.files import new_file
 from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
 from arraylab.recording.storage import Samples
@@ -28,7 +29,8 @@ def write_sigmf(
     Full scale is 1.0, and integers clip there. The metadata is read after the last block, so
     the caller may add to it while generating.
     """
-    encode = _ENCODERS[datatype]
+    encoders: dict[str, Callable[[Sequence[Samples]], NDArray[Any]]]
+    encoders = {"cf32_le": interleave_cf32, "ci16_le": interleave_ci16}
     path = sigmf_file(Path(base), META)
     # Neither file is moved into place until both are whole.
     with (
@@ -41,7 +43,7 @@ def write_sigmf(
                 num_channels = num_channels or len(block)
                 if block.ndim != 2 or len(block) != num_channels:
                     raise ValueError(f"blocks must be [{num_channels}, n], not {block.shape}")
-                file.write(encode(block).data)
+                file.write(encoders[datatype](list(np.asarray(block, np.complex64))).data)
         fields = {
             **global_fields,
             "core:datatype": datatype,
@@ -55,23 +57,3 @@ def write_sigmf(
         }
         meta.write_bytes(dump_metadata(document, path))
     return path
-
-
-def _as_floats(block: Samples) -> NDArray[np.complex64]:
-    return np.stack(list(block.astype("<c8", copy=False)), axis=1)
-
-
-def _as_shorts(block: Samples) -> NDArray[np.uint32]:
-    """Each I and Q pair is one word, which is far quicker to interleave."""
-    rows = np.empty(block.shape[::-1], np.uint32)
-    for channel, samples in enumerate(block):
-        scaled = np.ascontiguousarray(samples, "<c8").view("<f4") * np.float32(2**15)
-        np.rint(scaled.clip(-(2**15), 2**15 - 1, out=scaled), out=scaled)
-        rows[:, channel] = scaled.astype("<i2").view(np.uint32)
-    return rows
-
-
-_ENCODERS: dict[str, Callable[[Samples], NDArray[Any]]] = {
-    "cf32_le": _as_floats,
-    "ci16_le": _as_shorts,
-}
