@@ -71,7 +71,7 @@ class Bench:
 
     def record_sigmf(self) -> float:
         path = self._folder / "ours.sigmf-data"
-        sink = arraylearn.sigmf_sink(path, CHANNELS, sample_rate=RATE, overwrite=True)
+        sink = arraylearn.sigmf_sink(path, CHANNELS, "ci16_le", RATE, overwrite=True)
         return self._written(_run(self._radio(tagged=False), sink), path)
 
     def _radio(self, tagged: bool) -> Any:

@@ -19,10 +19,10 @@ from numpy.typing import NDArray
 from arraylab.arrays import Floats
 from arraylab.bearings.labelled import read_labelled
 from arraylab.bearings.manifold import plane_wave_phases
-from arraylab.bearings.spatial import read_positions
 from arraylab.frontend import fast_frame, standardised_stft
 from arraylab.model import Model
 from arraylab.recording import ReadOptions, Recording, find_recordings
+from arraylab.recording.geometry import read_positions
 from arraylab.signals import Bearing
 from bearings import arraylearn as command
 

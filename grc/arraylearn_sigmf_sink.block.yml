@@ -15,9 +15,9 @@ parameters:
 - id: datatype
   label: Type
   dtype: enum
-  default: "'ci16_le'"
-  options: ["'ci16_le'", "'cf32_le'"]
-  option_labels: [16-bit, Float]
+  default: "'cf32_le'"
+  options: ["'cf32_le'", "'ci16_le'"]
+  option_labels: [Float, 16-bit]
 - id: sample_rate
   label: "Sample Rate (0: tagged)"
   dtype: real
@@ -54,7 +54,7 @@ asserts:
 - ${ sample_rate >= 0 }
 - ${ max_samples >= 0 }
 - ${ len(positions) in (0, num_channels) }
-- ${ set(map(len, positions)) <= {3} }
+- ${ set(map(len, positions)) <= {2, 3} }
 
 inputs:
 - domain: stream
@@ -82,7 +82,9 @@ templates:
 documentation: |-
   Records every channel into one SigMF pair, with a capture for each retune, gap and change of gain, and a count of clipped samples. The files are valid after a kill or a full disk. A new sample rate starts a new pair.
 
-  Sample Rate and Frequency hold until the first input's tags say otherwise. The flowgraph ends after Samples, or when a write fails. Positions is an (x, y, z) for each antenna. In 16 bits, full scale is 1.0.
+  Sample Rate and Frequency hold until the first input's tags say otherwise. The flowgraph ends after Samples, or when a write fails. Positions is an (x, y) or (x, y, z) for each antenna. Float keeps samples at any level. 16-bit takes half the room and suits a radio's own samples, whose full scale is 1.0.
+
+  With Overwrite, an earlier recording is replaced when the flowgraph stops without a failure. Until then the new one is NAME.new.
 
   Connect a Signal Detector's signals to annotations to label the recording as it is made.
 

@@ -9,12 +9,12 @@ from gnuradio import arraylearn, blocks, gr
 
 import plane_waves
 from arraylab._core.array import measure_steering
-from arraylab.bearings.spatial import read_positions
 from arraylab.bearings.steering_vectors import is_clear
 from arraylab.errors import InputError
 from arraylab.frontend import covariance, spectra
 from arraylab.offsets import channel_offsets
 from arraylab.recording import ReadOptions, open_recording
+from arraylab.recording.geometry import read_positions
 from bearings import cramer_rao, score
 from command import detect, refusal, run
 from flowgraphs import feed, run_detector, tag

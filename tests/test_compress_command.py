@@ -11,9 +11,9 @@ import sigmf
 import codec_format
 import rate_distortion
 from arraylab import codec
-from arraylab.bearings.spatial import read_phase_offsets, read_positions
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, find_recordings, open_recording
+from arraylab.recording.geometry import read_phase_offsets, read_positions
 from command import detect, refusal, run, write_recording
 from flowgraphs import noise
 from test_codec import CHUNK, bands_db, power_db, scene

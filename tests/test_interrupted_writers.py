@@ -87,15 +87,24 @@ def test_input_with_nothing_in_it_replaces_nothing(tmp_path):
     assert "is a folder" in refusal("detect", broken, "--annotate", tmp_path)
 
 
-def test_ctrl_c_keeps_the_recording_that_was_being_replaced(tmp_path):
-    arguments = WRITERS["record"].split()
+@pytest.mark.parametrize(
+    ("writer", "longer", "stop"),
+    [
+        ("record", "--dwell=10", signal.SIGINT),
+        ("record", "--dwell=10", signal.SIGHUP),
+        ("simulate", "--frames=1000", signal.SIGTERM),
+    ],
+)
+def test_a_signal_keeps_what_was_being_replaced_and_leaves_no_more(tmp_path, writer, longer, stop):
+    arguments = WRITERS[writer].split()
     run(*arguments, cwd=tmp_path)
     before = visible_files(tmp_path)
-    command = [ARRAYLEARN, *arguments, "--dwell", "10", "--overwrite"]
+    command = [ARRAYLEARN, *arguments, longer, "--overwrite"]
     with subprocess.Popen(command, cwd=tmp_path) as job:
         try:
-            wait_until(lambda: list(tmp_path.glob(".partial-*/*.sigmf-data")))
+            wait_until(lambda: list(tmp_path.rglob("*.sigmf-data"))[1:])
         finally:
-            job.send_signal(signal.SIGINT)
-    assert job.returncode == 130
+            job.send_signal(stop)
+    assert job.returncode == 128 + stop
     assert visible_files(tmp_path) == before
+    assert not list(tmp_path.glob(".*"))

@@ -124,7 +124,7 @@ def test_a_new_rate_starts_a_new_pair_and_a_limit_ends_the_flowgraph(tmp_path):
 
 
 def test_too_many_captures_start_a_new_pair(tmp_path, monkeypatch):
-    monkeypatch.setattr("gnuradio.arraylearn.sigmf_files.MOST_CAPTURES", 3)
+    monkeypatch.setattr("gnuradio.arraylearn.sigmf_files.MAX_CAPTURES", 3)
     samples, gaps = noise(9, 2, 500), [tag(offset, "gap", 7) for offset in range(100, 500, 100)]
     (first, early), (second, late) = map(
         load, record(tmp_path / "r", samples, gaps, datatype="cf32_le")
@@ -144,11 +144,17 @@ def test_nothing_is_overwritten_unasked_or_before_the_flowgraph_runs(tmp_path, s
     assert (tmp_path / name).read_text() == "precious"
 
 
+@pytest.mark.parametrize("level", [3e-6, 10])
+def test_samples_at_any_level_survive_the_default(tmp_path, level):
+    samples = noise(4, 2, 1000) * np.float32(level)
+    np.testing.assert_array_equal(load(*record(tmp_path / "r", samples))[1], samples)
+
+
 def test_overwriting_spares_a_hard_linked_copy(tmp_path):
     record(tmp_path / "r", noise(4, 1, 100))
     os.link(tmp_path / "r.sigmf-data", tmp_path / "copy")
     (path,) = record(tmp_path / "r", noise(4, 1, 7), overwrite=True)
-    assert (load(path)[1].shape, (tmp_path / "copy").stat().st_size) == ((1, 7), 400)
+    assert (load(path)[1].shape, (tmp_path / "copy").stat().st_size) == ((1, 7), 800)
 
 
 @pytest.mark.parametrize("megabytes", [1, 5, 20])

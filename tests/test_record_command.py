@@ -66,7 +66,7 @@ def test_a_simulated_recording_says_so_and_can_be_detected(tmp_path):
         (["--dwell", 1e6], "MB is free"),
         (["--frequencies", "1e9@1@2"], "takes numbers"),
         (["--gain", 50], "0 to 30 dB"),
-        (["--positions", "0,0"], "(x, y, z)"),
+        (["--positions", "0,0"], "--positions are for 1 antennas"),
         (["--frequencies", "2e9,1e9"], "already exists"),
         (["--radio", "soapy"], "needs a device"),
     ],

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import os
 
 import numpy as np
 import pytest
@@ -106,13 +105,7 @@ def test_annotating_in_place_twice(tmp_path):
     assert (len(contents(tmp_path)), meta.stat().st_mode & 0o777) == (2, 0o600)
 
 
-@pytest.mark.parametrize("missing", [[], ["link"], ["link", "symlink"]])
-def test_annotating_elsewhere_shares_the_samples(tmp_path, monkeypatch, missing):
-    def unsupported(*_):
-        raise OSError(errno.EPERM, "Operation not permitted")
-
-    for name in missing:
-        monkeypatch.setattr(os, name, unsupported)
+def test_annotating_elsewhere_gives_an_independent_copy(tmp_path):
     source = write(tmp_path / "in" / "a")
     before = contents(source.parent)
     annotate(source, tmp_path / "b")
@@ -120,9 +113,9 @@ def test_annotating_elsewhere_shares_the_samples(tmp_path, monkeypatch, missing)
         check_annotation_target(open_recording(source), tmp_path / "b", overwrite=False)
     written = validated(annotate(source, tmp_path / "b.sigmf-meta", overwrite=True))
     assert written.get_annotations() == [NEW, OLD]
-    np.testing.assert_array_equal(written.read_samples().T, SAMPLES)
-    assert written.data_file.samefile(source.with_suffix(".sigmf-data")) == (len(missing) < 2)
     assert contents(source.parent) == before
+    SAMPLES[::-1].tofile(source.with_suffix(".sigmf-data"))  # as a File Sink records over it
+    np.testing.assert_array_equal(sigmf.fromfile(tmp_path / "b").read_samples().T, SAMPLES)
 
 
 def test_annotating_an_archive(tmp_path):
@@ -170,3 +163,62 @@ def test_new_annotations_count_from_the_offset(tmp_path):
     labels = validated(annotate(meta, meta)).get_annotations()
     assert [label["core:sample_start"] for label in labels] == [207, 300]
     assert [label.sample_start for label in open_recording(meta).annotations] == [7, 100]
+
+
+def antenna_files(folder, count):
+    folder.mkdir(exist_ok=True)
+    for index in range(count):
+        SAMPLES[index % 3].tofile(folder / f"rx{index}.cf32")
+    return sorted(folder.glob("rx*"))[:count]
+
+
+def test_a_replaced_recording_leaves_none_of_its_files(tmp_path):
+    out = tmp_path / "new" / "out"
+    for count, files in ((4, 9), (2, 5), (1, 2), (3, 7)):
+        annotate(antenna_files(tmp_path, count), out, overwrite=True)
+        assert (open_recording(out).num_channels, len(contents(out.parent))) == (count, files)
+    with pytest.raises(InputError, match="is one antenna of"):
+        write(out.with_name("out-ch1"), overwrite=True)
+    with pytest.raises(InputError, match="part of the input"):
+        annotate(out.with_name("out-ch1"), out, overwrite=True)
+    write(out, overwrite=True)
+    assert sorted(contents(out.parent)) == ["out.sigmf-data", "out.sigmf-meta"]
+
+
+def test_a_collection_replaces_no_pair_that_was_not_named(tmp_path):
+    paths = antenna_files(tmp_path, 2)
+    write(tmp_path / "out-ch1")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="is in the way"):
+        annotate(paths, tmp_path / "out", overwrite=True)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("option", ["frequency", "sample_rate"])
+def test_annotating_in_place_fills_in_but_never_replaces_the_tuning(tmp_path, option):
+    meta = write(tmp_path / "a")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"`{option}` would replace its own"):
+        annotate(meta, meta, overwrite=True, **{option: 5e6})
+    assert contents(tmp_path) == before
+    meta = write(tmp_path / "b", captures=[], sample_rate=None)
+    filled = open_recording(annotate(meta, meta, **{option: 5e6}))
+    assert 5e6 in (filled.sample_rate, filled.captures[0].frequency)
+
+
+def test_annotating_in_place_keeps_what_was_written_meanwhile(tmp_path):
+    meta = write(tmp_path / "a")
+    opened = open_recording(meta)
+    annotate(meta, meta)
+    write_annotated(opened, [{"core:sample_start": 1}], meta, overwrite=False)
+    assert [label.sample_start for label in open_recording(meta).annotations] == [1, 7, 300]
+    with meta.with_suffix(".sigmf-data").open("ab") as file:
+        file.write(bytes(24))
+    with pytest.raises(InputError, match="still growing"):
+        write_annotated(opened, [], meta, overwrite=False)
+
+
+def test_a_bare_data_file_gains_metadata(tmp_path):
+    SAMPLES[0].tofile(data := tmp_path / "a.sigmf-data")
+    written = validated(annotate(data, tmp_path / "a", datatype="cf32"))
+    np.testing.assert_array_equal(written.read_samples(), SAMPLES[0])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
-from arraylab.files import check_new_file, new_file, reporting_os_errors
+from arraylab.files import GrowingOutput, reporting_os_errors
 
 FORMAT_VERSION = 1
 HEADER_BYTES = 128  # fixed, so that the frame count can be rewritten in place
@@ -36,31 +37,22 @@ class EmbeddingWriter:
     def __init__(self, path: Path, shape: tuple[int, ...], overwrite: bool = False) -> None:
         if path.suffix != ".npy":
             raise InputError(f"{path}: the name of an embeddings file must end in .npy")
-        self.path, self._shape, self.frames = path, shape, 0
-        self._overwrite = overwrite
-        for each in (path, index_path(path)):
-            check_new_file(each, overwrite=overwrite)
+        self.output = GrowingOutput(path, overwrite, lambda name: [name, index_path(name)])
+        self._shape, self.frames = shape, 0
 
     def append(self, embeddings: Floats, rows: Sequence[IndexRow]) -> None:
-        if not self.frames:  # A flowgraph that fails to start replaces nothing.
-            self.create()
-        with reporting_os_errors(self.path, "write"), self.path.open("r+b") as array:
-            array.seek(0, io.SEEK_END)
-            array.write(np.ascontiguousarray(embeddings, "<f4").data)
-            array.flush()
-            with index_path(self.path).open("a") as index:
-                index.write(_lines(rows))
+        """The first call makes the files, even with no rows."""
+        array = self.output.open()
+        with reporting_os_errors(self.output.place, "write"):
+            is_new = array.tell() == 0
+            # A buffered writer goes on after a short write, and so meets its cause.
+            with open(array.fileno(), "wb", closefd=False) as buffered:
+                buffered.write(self._header() * is_new)
+                buffered.write(np.ascontiguousarray(embeddings, "<f4").data)
+            with index_path(self.output.place).open("a") as index:
+                index.write(_lines([IndexRow._fields, *rows] if is_new else rows))
             self.frames += len(rows)
-            array.seek(0)
-            array.write(self._header())
-
-    def create(self) -> None:
-        with (
-            new_file(self.path, overwrite=self._overwrite) as array,
-            new_file(index_path(self.path), overwrite=self._overwrite) as index,
-        ):
-            array.write_bytes(self._header())
-            index.write_text(_lines([IndexRow._fields]))
+            os.pwrite(array.fileno(), self._header(), 0)
 
     def _header(self) -> bytes:
         magic = np.lib.format.magic(1, 0)

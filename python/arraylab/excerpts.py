@@ -10,8 +10,7 @@ import numpy as np
 from arraylab.bands import iou, to_frequency, to_position
 from arraylab.errors import InputError
 from arraylab.frame import FrameShape
-from arraylab.recording import Recording
-from arraylab.recording.timeline import format_datetime
+from arraylab.recording import Recording, fields
 from arraylab.signals import Signal
 
 MOST_SAMPLES = 1 << 17  # that are read to tell two emitters apart
@@ -130,35 +129,18 @@ def of_band(recording: Recording, lower: float, upper: float) -> list[Excerpt]:
 
 def describe(recording: Recording, excerpts: list[Excerpt], decimation: int) -> dict[str, Any]:
     rate, start = recording.require_sample_rate(), 0
-    captures: list[dict[str, Any]] = []
-    annotations = []
+    captures, annotations = [], []
     for excerpt in excerpts:
         capture = recording.capture_at(excerpt.start)
         count = math.ceil(excerpt.length / decimation)
-        captures.append(
-            {
-                "core:sample_start": start,
-                "core:frequency": excerpt.middle,
-                "arraylearn:source_sample_start": excerpt.start,
-            }
-        )
-        if (time_ns := capture.time_at(excerpt.start - capture.sample_start, rate)) is not None:
-            captures[-1]["core:datetime"] = format_datetime(time_ns)
-        annotations.append(
-            {
-                "core:sample_start": start,
-                "core:sample_count": count,
-                "core:freq_lower_edge": excerpt.lower,
-                "core:freq_upper_edge": excerpt.upper,
-            }
-        )
+        time_ns = capture.time_at(excerpt.start - capture.sample_start, rate)
+        captures.append(fields.capture_fields(start, excerpt.middle, time_ns))
+        captures[-1]["arraylearn:source_sample_start"] = excerpt.start
+        annotations.append(fields.annotation_fields(start, count, excerpt.lower, excerpt.upper))
         start += count
-    fields = {
-        "core:datatype": "cf32_le",
-        "core:sample_rate": rate / decimation,
-        "core:num_channels": 1,
-        "core:recorder": "gr-arraylearn",
-        "core:description": f"Beamformed from {Path(recording.name).name}",
-        "arraylearn:decimation": decimation,
-    }
-    return {"global": fields, "captures": captures, "annotations": annotations}
+    description = f"Beamformed from {Path(recording.name).name}"
+    own = fields.global_fields(
+        "cf32_le", 1, rate / decimation, recorder=fields.RECORDER, description=description
+    )
+    own["arraylearn:decimation"] = decimation
+    return {"global": own, "captures": captures, "annotations": annotations}

@@ -8,9 +8,9 @@ import numpy as np
 from arraylab.arrays import Floats
 from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.finder import DirectionFinder
-from arraylab.bearings.spatial import to_positions
 from arraylab.errors import InputError
 from arraylab.offsets import covariance_offsets, describe_offsets
+from arraylab.recording.geometry import to_positions
 from arraylab.signals import Signal
 
 from .tags import Frame

@@ -3,13 +3,16 @@
 import errno
 import json
 import os
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, cast
 
 import pmt
+from gnuradio import gr
 
-from arraylab.files import check_new_file, reporting_os_errors
+from arraylab.errors import InputError
+from arraylab.files import GrowingOutput, reporting_os_errors
 
+from . import lifetimes
 from .message_sink import message_sink
 from .messages import read_fields
 
@@ -19,41 +22,40 @@ STANDARD_OUTPUT = "-"
 class detection_sink(message_sink):
     """One line for each message on `signals`, with all of its fields.
 
-    Each line is written whole and at once, so the file can be followed as it grows.
+    Each line is written whole and at once, so the file can be followed as it grows. With
+    `overwrite`, an earlier file is replaced once the flowgraph stops without a failure.
     """
 
     def __init__(self, path: str | Path = STANDARD_OUTPUT, overwrite: bool = False) -> None:
-        if str(path) == STANDARD_OUTPUT:
-            super().__init__("signals", _line, _print)
-        else:
-            file = _LineFile(Path(path), overwrite)
-            super().__init__("signals", _line, file.append, file.close)
+        self._output = None
+        if str(path) != STANDARD_OUTPUT:
+            self._output = GrowingOutput(Path(path), overwrite)
+        self._run_failed = lifetimes.watch_for_failure()
+        super().__init__(
+            "signals", _line, partial(_append, self._output) if self._output else _print
+        )
+
+    def start(self) -> bool:
+        if self._output:
+            self._attempt(self._output.open)
+        return super().start()
+
+    def _drain(self) -> None:
+        super()._drain()
+        if self._output:
+            try:
+                self._output.finish(not self._run_failed(), gr.logger(self.alias()).warn)
+            except InputError as error:
+                self.fail(error)
 
 
-class _LineFile:
-    """Made when the flowgraph runs, so one that fails to start overwrites nothing."""
-
-    def __init__(self, path: Path, overwrite: bool) -> None:
-        check_new_file(path, overwrite=overwrite)
-        self._path, self._mode = path, "wb" if overwrite else "xb"
-        self._file: BinaryIO | None = None
-
-    def append(self, line: str) -> None:
-        with reporting_os_errors(self._path, "write"):
-            if self._file is None:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                self._file = cast(BinaryIO, self._path.open(self._mode, buffering=0))
-                self._mode = "ab"
-            end = self._file.tell()
-            if self._file.write(line.encode()) < len(line):
-                self._file.truncate(end)
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    def close(self) -> None:
-        self.append("")  # With no signals, there is still a file.
-        if self._file:
-            self._file.close()
-        self._file = None
+def _append(output: GrowingOutput, line: str) -> None:
+    file = output.open()
+    with reporting_os_errors(output.place, "write"):
+        end = file.tell()
+        if file.write(line.encode()) < len(line):
+            file.truncate(end)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _print(line: str) -> None:

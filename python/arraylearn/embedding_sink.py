@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from gnuradio import gr
 
 from arraylab.embeddings import EmbeddingWriter, IndexRow
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import EMBED
 
+from . import lifetimes
 from .guarded_block import Items
 from .model_block import model_block
 from .tags import read_frames
@@ -18,6 +20,7 @@ class embedding_sink(model_block):
     """Runs an encoder, and writes `path`, a NumPy file, with a CSV index beside it.
 
     Both are whole after every batch, so they open after a kill, and while the flowgraph runs.
+    With `overwrite`, earlier files are replaced once the flowgraph stops without a failure.
     The last four arguments, if given, say what will feed the block, so that a model made for
     something else is refused at once.
     """
@@ -40,6 +43,7 @@ class embedding_sink(model_block):
         frame_shape, embedding_shape = model.item_shapes()[:2]
         super().__init__(model, [(np.float32, frame_shape)], [])
         self.writer = EmbeddingWriter(Path(path), embedding_shape, overwrite)
+        self._run_failed = lifetimes.watch_for_failure()
 
     def general_work(self, input_items: Items, output_items: Items) -> int:
         count, first = min(len(input_items[0]), self.largest_batch), self.nitems_read(0)
@@ -57,9 +61,13 @@ class embedding_sink(model_block):
         return 0
 
     def stop(self) -> bool:
-        if not (self.error or self.writer.path.exists()):  # With no frames, there is still a file.
-            try:
-                self.writer.create()
-            except InputError as error:
-                self.fail(error)
+        output = self.writer.output
+        try:
+            # With no frames there is still a file, but it replaces none.
+            if not (self.error or output.path.exists()):
+                self.writer.append(np.empty(0), [])
+            output.finish(not self._run_failed(), gr.logger(self.alias()).warn)
+        except InputError as error:
+            self.fail(error)
+            output.close()
         return True

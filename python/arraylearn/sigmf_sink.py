@@ -6,7 +6,8 @@ from pathlib import Path
 from arraylab.errors import InputError
 from arraylab.frame import check_antennas
 from arraylab.recording import limits
-from arraylab.recording.metadata import Fields
+from arraylab.recording.geometry import geometry_fields
+from arraylab.recording.writing import ENCODERS
 
 from .arraylearn_python import sample_writer
 from .hier_block import hier_block
@@ -14,7 +15,6 @@ from .message_sink import message_sink
 from .messages import read_signal
 from .sigmf_files import SigmfFiles
 
-DATATYPES = ("ci16_le", "cf32_le")
 ANNOTATIONS = "annotations"
 
 
@@ -23,15 +23,16 @@ class sigmf_sink(hier_block):
 
     `sample_rate` and `frequency` hold until the first input's tags say otherwise. A new rate
     starts a new pair, `path`-2 and so on. The flowgraph ends after `max_samples`, unless that
-    is 0, and when a write fails; see `error`. `positions` are each antenna's (x, y, z), in
-    metres. Signals sent to the `annotations` port are written as labels.
+    is 0, and when a write fails; see `error`. `positions` are each antenna's (x, y) or
+    (x, y, z), in metres. Signals sent to the `annotations` port are written as labels. With
+    `overwrite`, an earlier recording is replaced once the flowgraph stops without a failure.
     """
 
     def __init__(
         self,
         path: str | Path,
         num_channels: int = 4,
-        datatype: str = "ci16_le",
+        datatype: str = "cf32_le",
         sample_rate: float = 0,
         frequency: float = 0,
         max_samples: int = 0,
@@ -40,29 +41,20 @@ class sigmf_sink(hier_block):
         overwrite: bool = False,
     ) -> None:
         check_antennas(num_channels)
-        if datatype not in DATATYPES:
-            raise InputError(f"the datatype must be {' or '.join(DATATYPES)}, not {datatype!r}")
+        if datatype not in ENCODERS:
+            raise InputError(f"`datatype` must be {' or '.join(ENCODERS)}, not {datatype!r}")
         if not Path(path).name:
             raise InputError("the recording needs a file name")
-        fields: Fields = {
-            "core:datatype": datatype,
-            "core:num_channels": num_channels,
-            "core:recorder": "gr-arraylearn",
-            "core:extensions": [{"name": "arraylearn", "version": "1.0.0", "optional": True}],
-            "spatial:num_elements": num_channels,
-            "spatial:channel_index": 0,
-        }
-        if description:
-            fields["core:description"] = description
-        files = SigmfFiles(Path(path), fields, _geometry(positions, num_channels), overwrite)
+        geometry = geometry_fields(positions, num_channels) if len(positions) else {}
+        files = SigmfFiles(Path(path), datatype, num_channels, description, geometry, overwrite)
         super().__init__("sigmf_sink", num_channels, 0)
         self._files = files
         self._writer = sample_writer(
             num_channels,
             datatype,
-            limits.number(sample_rate, "the sample rate", 0),
-            limits.number(frequency, "the frequency"),
-            limits.whole_number(max_samples, "the number of samples"),
+            limits.number(sample_rate, "`sample_rate`", 0),
+            limits.number(frequency, "`frequency`"),
+            limits.whole_number(max_samples, "`max_samples`"),
             files.begin_capture,
             files.stop,
         )
@@ -80,12 +72,3 @@ class sigmf_sink(hier_block):
 
     def samples_written(self) -> int:
         return self._writer.samples_written()
-
-
-def _geometry(positions: Sequence[Sequence[float]], num_channels: int) -> Fields:
-    if len(positions) == 0:
-        return {}
-    if len(positions) != num_channels or any(len(point) != 3 for point in positions):
-        raise InputError(f"the positions must be (x, y, z) for each of {num_channels} antennas")
-    points = [[limits.number(float(x), "a position") for x in point] for point in positions]
-    return {"spatial:element_geometry": [{"point": point} for point in points]}

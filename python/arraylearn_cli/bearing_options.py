@@ -8,32 +8,20 @@ import click
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, Recording, open_recording
+from arraylab.recording.geometry import read_phase_offsets, read_positions, to_positions
+from arraylearn_cli import options
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
 
 
-def _points(text: str) -> list[list[float]]:
-    try:
-        return [list(map(float, point.split(","))) for point in text.strip("; ").split(";")]
-    except ValueError:
-        raise click.BadParameter(f"give metres like '0,0.1; 0,0; 0,-0.1', not {text!r}") from None
-
-
-positions = click.option(
-    "--positions",
-    type=_points,
-    metavar="'X,Y; X,Y; ...'",
-    help="Of each antenna in use, in metres. [default: the recording's]",
-)
+positions = options.positions
 in_step = click.option(
     "--in-step", is_flag=True, help="Skip the check that the channels are, which echoes can fail."
 )
 
 
 def known_positions(recording: Recording, typed: list[list[float]] | None) -> Floats | None:
-    from arraylab.bearings.spatial import read_positions, to_positions
-
     if typed:
         return to_positions(typed, recording.num_channels, "--positions")
     return read_positions(recording)
@@ -48,7 +36,7 @@ def direction_finder(
 ) -> "DirectionFinder":
     from arraylab.bearings.calibration import Calibration
     from arraylab.bearings.finder import DirectionFinder
-    from arraylab.bearings.spatial import read_phase_offsets, require_array
+    from arraylab.bearings.spatial import require_array
     from arraylab.offsets import require_in_step
 
     if calibration and typed:

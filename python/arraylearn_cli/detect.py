@@ -114,7 +114,10 @@ def detect(
         note("the radio was retuned, so bearings are flagged stale; a reference renews its phases")
     if annotate:
         annotations = map(Signal.to_annotation, signals)
-        note(f"wrote {write_annotated(recording, annotations, annotate, overwrite=overwrite)}")
+        written = write_annotated(
+            recording, annotations, annotate, overwrite=overwrite, positions=positions
+        )
+        note(f"wrote {written}")
     if not finished:
         note(f"stopped at sample {detector.regression.samples_done:,}" + "; no plot" * bool(plot))
         raise SystemExit(INTERRUPTED)

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from arraylab.errors import InputError
-from arraylab.files import check_new_file, new_file
 from arraylab.frame import FrameShape
 from arraylab.offsets import GLANCE_SAMPLES, channel_offsets, describe_offsets
 from arraylab.recording import ReadOptions, Recording, open_recording
-from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
+from arraylab.recording.writing import check_new_recording, new_recording
 from arraylab.signals import Signal
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
@@ -62,12 +61,7 @@ def extract(
         detection["fft_size"] or FrameShape.fft_size, detection["slices"] or FrameShape.slices
     )
     recording = open_recording(paths, reading)
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder; name the recording to write")
-    meta, data = sigmf_file(out, META), sigmf_file(out, DATA)
-    recording.check_apart((meta, data))
-    for path in (meta, data):
-        check_new_file(path, overwrite=overwrite)
+    (meta,) = check_new_recording(out, overwrite=overwrite, source=recording)
     options.accept([recording])
     if any(offsets := channel_offsets(recording, GLANCE_SAMPLES)):
         note(f"the beam may lose gain: {describe_offsets(offsets)}")
@@ -82,16 +76,12 @@ def extract(
         excerpts = [of_signal(recording, _detect(recording, detection), row, at, shape)]
     rate, (*_, lower, upper) = recording.require_sample_rate(), excerpts[0]
     decimation = choose_decimation(upper - lower, rate, decimation)
-    with (
-        new_file(meta, overwrite=overwrite) as described,
-        new_file(data, overwrite=overwrite) as raw,
-    ):
-        with raw.open("wb") as file:
+    with new_recording(out, overwrite=overwrite, source=recording) as (draft,):
+        with draft.data.open("wb") as file:
             for excerpt in excerpts:
                 _run(recording, excerpt, decimation, file, shape)
-        document = describe(recording, excerpts, decimation)
-        described.write_bytes(dump_metadata(document, meta))
-    count = sum(label["core:sample_count"] for label in document["annotations"])
+        draft.document = describe(recording, excerpts, decimation)
+    count = sum(-(-excerpt.length // decimation) for excerpt in excerpts)
     print(
         f"Wrote {printable(str(meta))}: {lower / 1e6:.6f} to {upper / 1e6:.6f} MHz, "
         f"{plural(count, 'sample')} at {rate / decimation / 1e6:.10g} MS/s"

@@ -2,8 +2,11 @@
 
 import gc
 import os
+import signal
 import sys
+from functools import partial
 from importlib import import_module
+from types import FrameType
 
 # These are read when the libraries load. GNU Radio logs to standard output by default, and
 # our blocks' errors are reported here instead. BLAS threads would only spin on such small
@@ -62,6 +65,25 @@ app = Subcommands(
 
 
 def main() -> None:
+    """SIGTERM and SIGHUP stop a command as Ctrl-C does, so that it tidies its files."""
+    received: list[int] = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
+            signal.signal(number, stop)
+            os.register_at_fork(after_in_child=partial(signal.signal, number, signal.SIG_DFL))
+    try:
+        _run()
+    except SystemExit as end:
+        sys.exit(128 + received[0] if received and end.code == INTERRUPTED else end.code)
+
+
+def _run() -> None:
     gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
     try:
         app(sys.argv[1:] or ["--help"], standalone_mode=False)

@@ -11,6 +11,7 @@ import click
 from arraylab.errors import InputError
 from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import ReadOptions, Recording
+from arraylab.recording.geometry import parse_points
 from arraylearn_cli.console import note
 
 Command = Callable[..., None]
@@ -35,6 +36,21 @@ seed = click.option(
 )
 fully_labelled = click.option(
     "--fully-labelled", is_flag=True, help="Frames with no annotation hold no signal."
+)
+
+
+def _points(text: str) -> list[list[float]]:
+    try:
+        return parse_points(text)
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
+
+
+positions = click.option(
+    "--positions",
+    type=_points,
+    metavar="'X,Y; X,Y; ...'",
+    help="Of each antenna in use, in metres; a height Z may follow. [default: a recording's own]",
 )
 
 

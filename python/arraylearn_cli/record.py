@@ -9,12 +9,13 @@ from pathlib import Path
 import click
 
 from arraylab.errors import InputError
-from arraylab.files import growing_files
 from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits, open_recording
 from arraylab.recording.datatypes import parse_datatype
-from arraylab.recording.growing import check_new_pair
+from arraylab.recording.geometry import to_points
+from arraylab.recording.growing import growing_recording
 from arraylab.recording.metadata import DATA
+from arraylab.recording.writing import check_new_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import INTERRUPTED, note, plural, printable
 
@@ -48,7 +49,7 @@ MOST_TUNINGS = 10_000
 @click.option("--bandwidth", metavar="HZ", default=0.0, help="0 follows the rate.")
 @click.option("--gain", metavar="DB", default=15.0)
 @click.option("--format", "datatype", type=click.Choice(["ci16_le", "cf32_le"]), default="ci16_le")
-@click.option("--positions", metavar="'X,Y,Z ...'", default="", help="Each antenna's, in metres.")
+@options.positions
 @options.overwrite
 def record(
     out: Path,
@@ -62,7 +63,7 @@ def record(
     bandwidth: float,
     gain: float,
     datatype: str,
-    positions: str,
+    positions: list[list[float]] | None,
     overwrite: bool,
 ) -> None:
     """Record an array at a list of frequencies. The defaults are the array paper's."""
@@ -71,9 +72,9 @@ def record(
         (out / f"{index:04d}-{frequency / 1e6:.10g}MHz.sigmf-meta", frequency, seconds)
         for index, (frequency, seconds) in enumerate(_schedule(frequencies, dwell))
     ]
-    places = [_numbers(point, ",", "--positions") for point in positions.split()]
+    places = to_points(positions, num_channels, "--positions").tolist() if positions else []
     for path, _, _ in tunings:
-        check_new_pair(path, overwrite)
+        check_new_recording(path, overwrite=overwrite)
     row_bytes = num_channels * parse_datatype(datatype, "--format").sample_bytes
     needed = sum(seconds for _, _, seconds in tunings) * rate * row_bytes
     _check_room(out, needed, [path.with_suffix(DATA) for path, _, _ in tunings])
@@ -94,7 +95,7 @@ def record(
         with _showing_log("warn"):
             source.set_frequency(frequency)
         count = math.ceil(round(seconds * rate, 3))
-        with growing_files(path, path.with_suffix(DATA), overwrite=overwrite) as place:
+        with growing_recording(path, overwrite=overwrite) as place:
             sink = arraylearn.sigmf_sink(
                 place, num_channels, datatype, max_samples=count, positions=places
             )

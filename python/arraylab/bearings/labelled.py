@@ -20,6 +20,7 @@ from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 from arraylab.frontend import covariance, fast_frame, spectra
 from arraylab.recording import Annotation, Capture, Recording, limits
+from arraylab.recording.geometry import read_phase_offsets
 from arraylab.signals import AZIMUTH_ERROR
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ def _read(
     stft = spectra(samples, BINS)
     packed = covariance(stft)
     cuts = np.linspace(lower, upper, max(math.ceil((upper - lower) / WIDEST_BINS), 1) + 1)
-    leads = spatial.read_phase_offsets(recording, start)
+    leads = read_phase_offsets(recording, start)
     for part in pairwise(cuts):
         (evidence,) = measure_steering(packed, [part], count / BINS, centre, rate, others)
         edges = (float(centre + rate * to_frequency(edge, BINS)) for edge in part)

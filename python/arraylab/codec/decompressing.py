@@ -14,7 +14,6 @@ from arraylab.codec.compressing import Settings
 from arraylab.codec.description import describe
 from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
-from arraylab.files import new_file
 from arraylab.recording import ReadOptions, Recording
 from arraylab.recording.chunk_index import ChunkIndex, read_chunk
 from arraylab.recording.compressed_format import (
@@ -24,8 +23,8 @@ from arraylab.recording.compressed_format import (
     describe_losses,
     read_compressed,
 )
-from arraylab.recording.metadata import DATA, META, dump_metadata, sigmf_file
 from arraylab.recording.storage import Samples
+from arraylab.recording.writing import new_recording
 
 PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
 LOST = "arraylearn:lost_samples"  # a global field: the start and count of each run of zeros
@@ -80,23 +79,16 @@ def decompress(
     fill = _floor_in_steps(recording) if fill_noise else 0
     if datatype not in PART_TYPES:
         raise InputError(f"the datatype must be {' or '.join(PART_TYPES)}, not {datatype!r}")
-    if Path(out).is_dir():
-        raise InputError(f"{out}: is a folder; give a name such as {Path(out, 'restored' + META)}")
-    meta, data = (sigmf_file(Path(out), suffix) for suffix in (META, DATA))
-    recording.check_apart([meta, data])
     document, _ = describe(recording)
     document["global"]["core:datatype"] = datatype
     if fill:
         document["global"][COMPRESSION] = {**document["global"][COMPRESSION], "noise_filled": True}
     may_clip = datatype == "ci16_le" and not was_16_bit
-    with (
-        new_file(meta, overwrite=overwrite) as new_meta,
-        new_file(data, overwrite=overwrite) as new_data,
-    ):
-        damaged, clipped = _write_samples(samples, datatype, fill, may_clip, new_data, advance)
+    with new_recording(out, overwrite=overwrite, source=recording) as (draft,):
+        meta, draft.document = draft.path, document
+        damaged, clipped = _write_samples(samples, datatype, fill, may_clip, draft.data, advance)
         if lost := _joined(samples.index.holes() + damaged):
             document["global"][LOST] = [[each.start, len(each)] for each in lost]
-        new_meta.write_bytes(dump_metadata(document, meta))
     notes = [text for text in recording.notes if not (fill and text.endswith(NO_FLOOR))]
     notes += describe_losses(recording.source.path, _joined(damaged))
     if fill:

@@ -2,20 +2,45 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from arraylab.errors import InputError
-from arraylab.files import check_new_file, new_file, reporting_os_errors
-from arraylab.recording.metadata import DATA, META, Fields, dump_metadata, sigmf_file
+from arraylab.files import GrowingOutput, growing_files, new_file, reporting_os_errors, unused_name
+from arraylab.recording.fields import cut_at
+from arraylab.recording.metadata import DATA, Fields, dump_metadata, load_document, sigmf_file
+from arraylab.recording.storage import whole_file
+from arraylab.recording.writing import (
+    check_new_recording,
+    later_parts,
+    other_files,
+    pair_files,
+    remove_files,
+)
 
 PAGE_BYTES = 4096  # A kill can cut a write short only between pages.
-LEAST_ROOM_BYTES = 1 << 16
+MIN_ROOM_BYTES = 1 << 16
 _END_OF_CAPTURES = b'\n  ],\n  "annotations"'
 
 
-def check_new_pair(base: Path, overwrite: bool) -> None:
-    for suffix in (META, DATA):
-        check_new_file(sigmf_file(base, suffix), overwrite=overwrite)
+def next_part(meta: Path) -> Path:
+    """The first of NAME-2, NAME-3 and so on that is free."""
+    return unused_name(meta, (f"-{number}" for number in count(2)), pair_files)
+
+
+@contextmanager
+def growing_recording(out: Path, *, overwrite: bool) -> Iterator[Path]:
+    """As `growing_files`, for a SigMF sink and whatever later parts it writes."""
+    (meta,) = check_new_recording(out, overwrite=overwrite)
+    with growing_files(meta, sigmf_file(meta, DATA), overwrite=overwrite) as place:
+        yield place
+        if place != meta:
+            remove_files(other_files(meta))
+            for part in later_parts(place):
+                for new, old in zip(pair_files(part), pair_files(next_part(meta)), strict=True):
+                    new.replace(old)
 
 
 class GrowingRecording:
@@ -26,29 +51,24 @@ class GrowingRecording:
     and needs no disk space.
     """
 
-    def __init__(self, base: Path, fields: Fields, row_bytes: int, overwrite: bool) -> None:
-        check_new_pair(base, overwrite)
-        self.path, self._data_path = sigmf_file(base, META), sigmf_file(base, DATA)
-        self.fields = fields
+    def __init__(self, output: GrowingOutput, fields: Fields, row_bytes: int) -> None:
+        self.output, self.fields = output, fields
         self.captures: list[Fields] = []
         self.annotations: list[Fields] = []
         self._row_bytes = row_bytes
-        self._data: int | None = None
         self._room = range(0)
         self._final_length: int | None = None  # in samples, while it is closed
-        with reporting_os_errors(self._data_path, "write"):
-            base.parent.mkdir(parents=True, exist_ok=True)
-            # Unlinked and not truncated, because an annotated copy may be a hard link.
-            self.path.unlink(missing_ok=True)
-            self._data_path.unlink(missing_ok=True)
-            self._data_path.touch(exist_ok=False)
+
+    @property
+    def path(self) -> Path:
+        return self.output.place
 
     def data_file(self) -> int:
-        if self._data is None:
-            with reporting_os_errors(self._data_path, "write"):
-                self._data = os.open(self._data_path, os.O_WRONLY | os.O_APPEND)
-            self._final_length = None
-        return self._data
+        file = self.output.open()
+        if self._final_length is not None and self.captures:  # It may have been annotated since.
+            self.annotations = load_document(whole_file(self.path), "global")["annotations"]
+        self._final_length = None
+        return file.fileno()
 
     def add_capture(self, capture: Fields) -> None:
         text = f",\n    {json.dumps(capture)}".encode()
@@ -70,7 +90,7 @@ class GrowingRecording:
         """Rewrites the metadata, with the fields and annotations as they are now."""
         text = self._metadata()
         split = text.index(_END_OF_CAPTURES)
-        room = 0 if self._data is None else max(LEAST_ROOM_BYTES, len(text) // 2)
+        room = max(MIN_ROOM_BYTES, len(text) // 2) if self._final_length is None else 0
         try:
             with new_file(self.path, overwrite=True) as temporary:
                 temporary.write_bytes(text[:split] + b" " * room + text[split:])
@@ -82,27 +102,23 @@ class GrowingRecording:
         self._room = range(split, split + room)
 
     def close(self) -> None:
-        """Drops the part of a sample that a failed write left, and tidies the metadata."""
-        if self._data is None:
+        """Drops the part of a sample that a failed write left, and tidies the metadata.
+
+        Its output stays open, for its owner to finish.
+        """
+        if self._final_length is not None:
             return
-        data, self._data = self._data, None
-        with reporting_os_errors(self._data_path, "write"):
-            try:
-                self._final_length = os.fstat(data).st_size // self._row_bytes
-                os.ftruncate(data, self._final_length * self._row_bytes)
-            finally:
-                os.close(data)
+        data = self.output.open()
+        with reporting_os_errors(sigmf_file(self.path, DATA), "write"):
+            self._final_length = data.seek(0, os.SEEK_END) // self._row_bytes
+            data.seek(data.truncate(self._final_length * self._row_bytes))
         if self.captures:
             self.save()
 
     def _metadata(self) -> bytes:
         annotations = self.annotations
-        if (end := self._final_length) is not None:  # The detector may have seen more.
-            annotations = [
-                label | {"core:sample_count": min(label["core:sample_count"], left)}
-                for label in annotations
-                if (left := end - label["core:sample_start"]) > 0
-            ]
+        if self._final_length is not None:  # The detector may have seen more.
+            annotations = cut_at(annotations, self._final_length)
         document = {"global": self.fields, "captures": self.captures, "annotations": annotations}
         return dump_metadata(document, self.path)
 

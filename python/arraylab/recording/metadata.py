@@ -1,18 +1,20 @@
 """SigMF's JSON files: their names, and loading and saving them within the limits."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from arraylab.errors import InputError
 from arraylab.recording import limits
 from arraylab.recording.storage import Region
+from arraylab.recording.timeline import format_datetime, parse_datetime
 
 META, DATA, COLLECTION, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf-collection", ".sigmf"
 SIGMF_VERSION = "1.2.0"
-PHASES = "arraylearn:phase_offsets"  # each channel's spatial:phase_offset, once interleaved
-_EXTENSION_VERSIONS = {"spatial": "1.1.0"}
+GEOMETRY, UNKNOWN_POINT = "spatial:element_geometry", {"unknown": True}
+_EXTENSION_VERSIONS = {"spatial": "1.1.0", "arraylearn": "1.1.0"}
 
 Fields = dict[str, Any]
 
@@ -60,21 +62,62 @@ def dump_json(document: Mapping[str, Any], file: Path) -> bytes:
 
 
 def dump_metadata(document: Mapping[str, Any], file: Path) -> bytes:
-    """Serialise a recording's metadata: sorted, with its version and extensions declared."""
-    fields = {"core:version": SIGMF_VERSION, **document["global"]}
-    lists = {
-        key: sorted(object_list(document, key, file), key=lambda e: e["core:sample_start"])
+    """Serialise a recording's metadata, put in the form that SigMF requires."""
+    fields = {"core:version": SIGMF_VERSION, **_without_blanks(document["global"])}
+    captures, annotations = (
+        sorted(
+            map(_without_blanks, object_list(document, key, file)),
+            key=lambda entry: entry["core:sample_start"],
+        )
         for key in ("captures", "annotations")
-    }
-    keys = set(fields).union(*lists["captures"], *lists["annotations"])
+    )
+    for capture in captures:
+        if (text := capture.get("core:datetime")) and text[10:11] + text[-1] != "TZ":
+            capture["core:datetime"] = format_datetime(parse_datetime(text, str(file))[0])
+    if uses_extension(document, "spatial"):
+        channels = fields.get("core:num_channels", 1)
+        fields.setdefault("spatial:channel_index", 0)
+        is_whole = fields.setdefault("spatial:num_elements", channels) == channels
+        for capture in captures if is_whole else ():  # otherwise a collection has the geometry
+            capture.setdefault(GEOMETRY, fields.get(GEOMETRY) or [UNKNOWN_POINT] * channels)
+    _declare_extensions(fields, [fields, *captures, *annotations], file)
+    return dump_json(
+        {**document, "global": fields, "captures": captures, "annotations": annotations}, file
+    )
+
+
+def dump_collection(fields: Mapping[str, Any], file: Path) -> bytes:
+    complete = {"core:version": SIGMF_VERSION, **fields}
+    _declare_extensions(complete, [complete], file)
+    return dump_json({"collection": complete}, file)
+
+
+def uses_extension(document: Mapping[str, Any], name: str) -> bool:
+    lists = (document.get(key) or () for key in ("captures", "annotations"))
+    return name in _namespaces(chain([document["global"]], *lists))
+
+
+def _namespaces(objects: Iterable[Mapping[str, Any]]) -> set[str]:
+    return {key.partition(":")[0] for key in set[str]().union(*objects) if ":" in key}
+
+
+def _declare_extensions(fields: Fields, objects: Iterable[Fields], file: Path) -> None:
     declared = object_list(fields, "core:extensions", file)
     known = ["core", *(extension.get("name") for extension in declared)]
     fields["core:extensions"] = declared + [
         {"name": name, "version": _EXTENSION_VERSIONS.get(name, "1.0.0"), "optional": True}
-        for name in sorted({key.partition(":")[0] for key in keys if ":" in key})
+        for name in sorted(_namespaces(objects))
         if name not in known
     ]
-    return dump_json({**document, "global": fields, **lists}, file)
+
+
+def _without_blanks(fields: Mapping[str, Any]) -> Fields:
+    """Some programs write null, or an empty time, for a core field that they do not know."""
+    return {
+        key: value
+        for key, value in fields.items()
+        if not (key.startswith("core:") if value is None else key == "core:datetime" and not value)
+    }
 
 
 def _check_text(text: bytes, file: Path) -> None:

@@ -194,7 +194,7 @@ def _sorted_entries(document: Fields, key: str, path: Path) -> tuple[list[Fields
     entries = object_list(document, key, path)
     if any(_whole(entry, "core:sample_start", path) is None for entry in entries):
         raise InputError(f"{path}: one of the {key} has no core:sample_start")
-    entries = sorted(entries, key=lambda entry: entry["core:sample_start"])
+    entries.sort(key=lambda entry: entry["core:sample_start"])
     # Indices should include core:offset. A smaller one shows that these count from the file.
     return entries, 0 if entries and entries[0]["core:sample_start"] < offset else offset
 

@@ -1,5 +1,6 @@
 """What every format is parsed into."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,18 @@ class Stream:
     annotation_origin: int = 0  # the index that annotations give the first sample
     metadata: Mapping[str, Any] = field(default_factory=dict)  # SigMF only
     metadata_path: Path | None = None  # resolved; the archive, for a member of one
+
+    @property
+    def declared_captures(self) -> list[dict[str, Any]]:
+        """SigMF's capture objects, as the file has them."""
+        return self.metadata.get("captures") or []
+
+    def declared_start(self, capture: Mapping[str, Any]) -> int:
+        return max(capture["core:sample_start"] - self.annotation_origin, 0)
+
+    def declared_capture_at(self, sample: int) -> dict[str, Any]:
+        index = bisect_right(self.declared_captures, sample, key=self.declared_start)
+        return self.declared_captures[index - 1] if index else {}
 
 
 @dataclass(frozen=True)

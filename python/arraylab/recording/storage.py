@@ -78,6 +78,10 @@ class SampleFile:
         self._needs_decoding = num_channels > 1 or datatype.name != "cf32_le"
 
     @property
+    def has_sigmf_type(self) -> bool:
+        return self.datatype.component != "i24"
+
+    @property
     def is_bare(self) -> bool:
         """Whether the file holds whole samples and nothing else."""
         return self._offsets.tolist() == [0] and self.num_bytes == self.region.size
