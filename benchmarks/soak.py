@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pmt
 from gnuradio import arraylearn, blocks, filter, gr
-from gnuradio.arraylearn.message_sink import message_sink
 from gnuradio.arraylearn.messages import read_signal
+from gnuradio.arraylearn.scheduler import message_sink
 
 from arraylab.frame import FrameShape
 from arraylab.signals import Signal

@@ -9,6 +9,7 @@ void bind_array(py::module module);
 void bind_codec(py::module module);
 void bind_detect(py::module module);
 void bind_samples(py::module module);
+void bind_timeline(py::module module);
 
 PYBIND11_MODULE(_core, module)
 {
@@ -18,4 +19,5 @@ PYBIND11_MODULE(_core, module)
     bind_codec(module.def_submodule("codec"));
     bind_detect(module.def_submodule("detect"));
     bind_samples(module.def_submodule("samples"));
+    bind_timeline(module.def_submodule("timeline"));
 }

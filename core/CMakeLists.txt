@@ -22,6 +22,10 @@ add_library(arraylab_core STATIC
     spectral/fft.cc
     spectral/slice_fft.cc
     spectral/stockham.cc
+
+    timeline/channel_clock.cc
+    timeline/instant.cc
+    timeline/timeline.cc
 )
 target_include_directories(arraylab_core PUBLIC .)
 target_link_libraries(arraylab_core

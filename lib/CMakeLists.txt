@@ -5,15 +5,17 @@ list(APPEND arraylearn_sources
     beamformer_impl.cc
     channel_aligner_impl.cc
     channel_masker_impl.cc
+    frame_cutter.cc
+    frame_sink.cc
     framing_block.cc
     interleaver.cc
     multichannel_stft_impl.cc
-    port_timeline.cc
+    recording_player.cc
     sample_writer_impl.cc
+    scheduler.cc
     signal_meter_impl.cc
     spatial_covariance_impl.cc
-    tag_values.cc
-    tuning.cc
+    tags.cc
 )
 
 # A wheel has nowhere to put a shared library, so there it goes into the bindings.

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "array_compressor_impl.h"
-#include "buffers.h"
+#include "scheduler.h"
 #include "spectral/frame_shape.h"
-#include "tag_keys.h"
-#include <utility>
 
 namespace gr::arraylearn {
 
@@ -41,7 +39,7 @@ array_compressor_impl::array_compressor_impl(int num_channels,
                 io_signature::make(num_channels, num_channels, sizeof(gr_complex)),
                 io_signature::make(1, 1, 1)),
       d_channels(num_channels),
-      d_tuning(sample_rate, frequency)
+      d_timeline(*this, sample_rate, frequency)
 {
     for (int worker = 0; worker < d_pool.size(); worker++) {
         d_encoders.emplace_back(settings);
@@ -52,11 +50,9 @@ array_compressor_impl::array_compressor_impl(int num_channels,
     set_tag_propagation_policy(TPP_DONT);
 }
 
-// After unlock(), samples may have been lost with the buffers.
 bool array_compressor_impl::start()
 {
-    d_tuning.forget_time();
-    d_interrupted = d_next.first_sample > 0;
+    d_timeline.start();
     return true;
 }
 
@@ -70,7 +66,7 @@ void array_compressor_impl::forecast(int, gr_vector_int& ninput_items_required)
 {
     std::fill(ninput_items_required.begin(),
               ninput_items_required.end(),
-              d_unsent.empty() ? frame_or_remainder(*this, chunk_samples) : 0);
+              d_unsent.empty() ? all_or_remainder(*this, chunk_samples) : 0);
 }
 
 int array_compressor_impl::general_work(int noutput_items,
@@ -103,11 +99,11 @@ int array_compressor_impl::compress(const gr_vector_const_void_star& in, int ava
     // Less than a chunk is on offer only when the stream has ended.
     const int wanted = std::min(available, chunk_samples);
     int used = 0;
+    d_timeline.read(0, available);
     while (available - used >= std::max(wanted, 1) &&
            d_unsent.size() < buffered_chunks / 2) {
-        chunk& next = d_unsent.emplace_back();
-        next.offset = used;
-        cut_chunk(next, wanted);
+        const span next = d_timeline.cut(wanted);
+        d_unsent.push_back({ used, int(next.length), position_of(next), {}, {} });
         used += next.length;
     }
     d_pool.parallel_for(d_unsent.size(), [&](int worker, int index) {
@@ -124,66 +120,17 @@ int array_compressor_impl::compress(const gr_vector_const_void_star& in, int ava
     return used;
 }
 
-// Sets the chunk's position and length.
-void array_compressor_impl::cut_chunk(chunk& next, int most)
+array_codec::chunk_position array_compressor_impl::position_of(const span& samples)
 {
-    const uint64_t start = nitems_read(0) + next.offset, lost_earlier = d_next.lost;
-    get_tags_in_range(d_tags, 0, start, start + most);
-    auto tag = d_tags.begin();
-    for (; tag != d_tags.end() && tag->offset == start; ++tag) {
-        follow(*tag);
-    }
-    // Times also cover an overflow that no tag counts.
-    const auto time = d_tuning.time_at(start);
-    if (d_interrupted && time && d_next_time) {
-        if (const int64_t missing = time->samples_since(*d_next_time, d_tuning.rate());
-            missing > 0) {
-            d_next.lost = lost_earlier + missing;
-        }
-    }
-    d_next.lost %= array_codec::largest_count;
-    d_next.capture += std::exchange(d_interrupted, false);
-    d_next.sample_rate = std::max(d_tuning.rate(), 0.0); // Decoders refuse less.
-    d_next.frequency = d_tuning.frequency() ? d_tuning.frequency() : NAN;
-    const auto tidy = time && time->fraction >= 1 ? time->after(0, 1) : time;
-    d_next.seconds = tidy ? tidy->seconds : -1;
-    d_next.fraction = tidy ? std::clamp(tidy->fraction, 0.0, 1.0) : 0;
-    next.position = d_next;
-
-    next.length = most;
-    while (tag != d_tags.end()) {
-        const auto later = std::find_if(tag, d_tags.end(), [&](const tag_t& each) {
-            return each.offset != tag->offset;
-        });
-        if (std::any_of(
-                tag, later, [&](const tag_t& each) { return interrupts(each); })) {
-            next.length = tag->offset - start;
-            break;
-        }
-        for (; tag != later; ++tag) {
-            follow(*tag);
-        }
-    }
-    d_next.first_sample += next.length;
-    d_next_time = d_tuning.time_at(start + next.length);
-}
-
-bool array_compressor_impl::interrupts(const tag_t& tag) const
-{
-    const bool first_time = tag.key == keys().time && !d_tuning.time_at(tag.offset);
-    const bool new_gain = tag.key == keys().gain && parse_number(tag.value) != d_gain;
-    return first_time || new_gain || d_tuning.interrupts(tag);
-}
-
-void array_compressor_impl::follow(const tag_t& tag)
-{
-    d_interrupted |= interrupts(tag);
-    d_tuning.apply(tag);
-    if (tag.key == keys().gap) {
-        d_next.lost += std::clamp(parse_number(tag.value).value_or(0), 0.0, 1e18);
-    } else if (tag.key == keys().gain) {
-        d_gain = parse_number(tag.value);
-    }
+    d_last.first_sample = samples.start;
+    d_last.lost = (d_last.lost + samples.lost_before) % array_codec::largest_count;
+    d_last.capture += samples.discontinuity;
+    d_last.sample_rate = samples.rate;
+    d_last.frequency = samples.frequency.value_or(NAN);
+    d_last.seconds = samples.time ? samples.time->seconds : -1;
+    d_last.fraction = samples.time ? samples.time->fraction : 0;
+    d_last.set_gain_db(samples.gain);
+    return d_last;
 }
 
 void array_compressor_impl::account(const chunk& done)

@@ -3,14 +3,12 @@
 
 #include "codec/chunk_encoder.h"
 #include "parallel.h"
-#include "tuning.h"
+#include "tags.h"
 #include <atomic>
 #include <deque>
 #include <gnuradio/arraylearn/array_compressor.h>
 
 namespace gr::arraylearn {
-
-using namespace arraylab;
 
 class array_compressor_impl : public array_compressor
 {
@@ -41,9 +39,7 @@ private:
     };
 
     int compress(const gr_vector_const_void_star& in, int available);
-    void cut_chunk(chunk& next, int most);
-    bool interrupts(const tag_t& tag) const;
-    void follow(const tag_t& tag);
+    array_codec::chunk_position position_of(const span& samples);
     void account(const chunk& done);
 
     const int d_channels;
@@ -52,12 +48,8 @@ private:
     std::deque<chunk> d_unsent;
     size_t d_sent = 0; // of the first of those
 
-    tuning d_tuning;
-    std::optional<double> d_gain;
-    std::optional<instant> d_next_time; // of the sample after the last chunk
-    array_codec::chunk_position d_next;
-    bool d_interrupted = false;
-    std::vector<tag_t> d_tags;
+    input_timeline d_timeline;
+    array_codec::chunk_position d_last;
 
     uint64_t d_samples = 0, d_bytes = 0;
     std::atomic<double> d_ratio = NAN, d_error_db = NAN;

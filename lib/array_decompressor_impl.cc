@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "array_decompressor_impl.h"
-#include "buffers.h"
+#include "scheduler.h"
 #include "spectral/frame_shape.h"
-#include "tag_keys.h"
-#include "tag_values.h"
+#include "tags.h"
 #include <utility>
 
 namespace gr::arraylearn {
@@ -160,21 +159,23 @@ void array_decompressor_impl::tag(const chunk& restored)
     const uint64_t expected = last ? last->position.first_sample + last->samples : 0;
     const bool continues =
         last && at.first_sample == expected && at.capture == last->position.capture;
-    if (std::exchange(d_tagged, true) && continues) {
+    const bool is_timed = at.seconds >= 0;
+    if (std::exchange(d_tagged, true) && continues &&
+        at.gain_db() == last->position.gain_db() &&
+        is_timed == (last->position.seconds >= 0)) {
         return;
     }
-    const auto add = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        for (int port = 0; port < d_channels; port++) {
-            add_item_tag(port, nitems_written(port) + restored.output_offset, key, value);
-        }
-    };
-    if (last && !continues) {
-        // A sender that starts again counts from zero, and then the gap is unknown.
-        const bool is_later =
-            at.first_sample >= expected && at.lost >= last->position.lost;
-        const uint64_t missing = is_later ? at.first_sample - expected : 0;
-        add(keys().gap,
-            pmt::from_uint64(is_later ? missing + at.lost - last->position.lost : 0));
+    span first;
+    first.rate = at.sample_rate;
+    first.frequency =
+        std::isnan(at.frequency) ? std::nullopt : std::optional(at.frequency);
+    first.gain = at.gain_db();
+    first.time = instant{ at.seconds, at.fraction };
+    first.discontinuity = last && !continues;
+    // A sender that starts again counts from zero, and then the gap is unknown.
+    if (last && at.first_sample >= expected && at.lost >= last->position.lost) {
+        const uint64_t missing = at.first_sample - expected;
+        first.lost_before = missing + at.lost - last->position.lost;
         if (missing > 0 && d_lost.fetch_add(missing) == 0) {
             d_logger->warn(
                 "samples {} to {} were lost on the way; gap tags mark these and any more",
@@ -182,15 +183,7 @@ void array_decompressor_impl::tag(const chunk& restored)
                 at.first_sample - 1);
         }
     }
-    if (at.sample_rate > 0) {
-        add(keys().rate, pmt::from_double(at.sample_rate));
-    }
-    if (!std::isnan(at.frequency)) {
-        add(keys().frequency, pmt::from_double(at.frequency));
-    }
-    if (at.seconds >= 0) {
-        add(keys().time, instant{ at.seconds, at.fraction }.tag_value());
-    }
+    write_mark(*this, restored.output_offset, first.opening());
 }
 
 } // namespace gr::arraylearn

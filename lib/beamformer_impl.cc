@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "beamformer_impl.h"
-#include "buffers.h"
 #include "cpu_dispatch.h"
-#include "tag_keys.h"
+#include "scheduler.h"
 #include <utility>
 
 namespace gr::arraylearn {
@@ -65,7 +64,8 @@ beamformer::sptr beamformer::make(int num_antennas,
     }
     const auto block = gnuradio::make_block_sptr<beamformer_impl>(
         frame_shape(num_antennas, fft_size, slices),
-        tuning(sample_rate, frequency),
+        sample_rate,
+        frequency,
         memory,
         interval);
     block->set_band(lower_edge, upper_edge);
@@ -73,7 +73,8 @@ beamformer::sptr beamformer::make(int num_antennas,
 }
 
 beamformer_impl::beamformer_impl(const frame_shape& shape,
-                                 const tuning& tuned,
+                                 double sample_rate,
+                                 double frequency,
                                  int memory,
                                  int interval)
     : gr::block("beamformer",
@@ -81,7 +82,7 @@ beamformer_impl::beamformer_impl(const frame_shape& shape,
                 io_signature::make(1, 1, sizeof(gr_complex))),
       d_shape(shape),
       d_interval(interval),
-      d_tuning(tuned),
+      d_timeline(*this, sample_rate, frequency),
       d_estimator(shape),
       d_covariance(shape.antennas * shape.antennas * shape.fft_size),
       d_beam(memory),
@@ -89,7 +90,7 @@ beamformer_impl::beamformer_impl(const frame_shape& shape,
 {
     set_output_multiple(shape.samples()); // This also sizes the buffers on both sides.
     reserve_output(*this, 0, std::max(buffer_samples, 2 * shape.samples()));
-    set_tag_propagation_policy(TPP_DONT);
+    set_tag_propagation_policy(TPP_CUSTOM); // Each input has a copy; one is enough.
     const auto port = pmt::intern("band");
     message_port_register_in(port);
     set_msg_handler(port, [this](const pmt::pmt_t& message) { on_band(message); });
@@ -126,7 +127,7 @@ void beamformer_impl::on_band(const pmt::pmt_t& message)
 
 bool beamformer_impl::start()
 {
-    d_tuning.forget_time();
+    d_timeline.start();
     return true;
 }
 
@@ -134,7 +135,7 @@ void beamformer_impl::forecast(int, gr_vector_int& ninput_items_required)
 {
     std::fill(ninput_items_required.begin(),
               ninput_items_required.end(),
-              frame_or_remainder(*this, d_shape.samples()));
+              all_or_remainder(*this, d_shape.samples()));
 }
 
 int beamformer_impl::general_work(int noutput_items,
@@ -146,8 +147,9 @@ int beamformer_impl::general_work(int noutput_items,
     const int frame = std::min(d_shape.samples(), available); // It is less at the end.
     antenna_pointers in(d_shape.antennas);
     int done = 0;
+    d_timeline.read(0, available);
     while (done + frame <= std::min(available, noutput_items)) {
-        const int length = follow_tags(done, frame);
+        const int length = next_frame(frame);
         for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
             in[antenna] = static_cast<const gr_complex*>(input_items[antenna]) + done;
         }
@@ -165,60 +167,45 @@ int beamformer_impl::general_work(int noutput_items,
         d_weights = next;
         done += length;
     }
+    std::vector<tag_t> tags;
+    get_tags_in_window(tags, 0, 0, done);
+    for (auto& tag : tags) {
+        tag.offset += nitems_written(0) - nitems_read(0);
+        add_item_tag(0, tag);
+    }
     consume_each(done);
     return done;
 }
 
-// Passes on the frame's tags, and returns its length: a retune or a gap ends it.
-int beamformer_impl::follow_tags(int offset, int length)
+// Returns its length.
+int beamformer_impl::next_frame(int max_length)
 {
-    const uint64_t start = nitems_read(0) + offset;
-    get_tags_in_range(d_tags, 0, start, start + length);
-    std::stable_sort(d_tags.begin(), d_tags.end(), [](const auto& a, const auto& b) {
-        return a.offset < b.offset;
-    });
-    const auto cut = std::find_if(d_tags.begin(), d_tags.end(), [&](const auto& tag) {
-        if (tag.offset > start && d_tuning.interrupts(tag)) {
-            return true;
-        }
-        const auto before = std::pair(d_tuning.frequency(), d_tuning.rate());
-        d_tuning.apply(tag);
-        d_from_radio |= tag.key == keys().radio;
-        if (before != std::pair(d_tuning.frequency(), d_tuning.rate())) {
-            d_beam.forget(); // The channels' phases may have changed.
-            d_fresh = true;
-        }
-        return false;
-    });
-    length = cut == d_tags.end() ? length : cut->offset - start;
-    for (auto& tag : d_tags) {
-        if (tag.offset < start + length) {
-            tag.offset += nitems_written(0) - nitems_read(0);
-            add_item_tag(0, tag);
-        }
+    const span last = std::exchange(d_frame, d_timeline.cut(max_length));
+    if (d_frame.frequency != last.frequency || d_frame.rate != last.rate) {
+        d_beam.forget(); // The channels' phases may have changed.
+        d_fresh = true;
     }
-    return length;
+    return d_frame.length;
 }
 
 int beamformer_impl::frames_between_estimates() const
 {
-    if (d_interval || !d_from_radio) {
+    if (d_interval || d_timeline.radio().empty()) {
         return std::max(d_interval, 1);
     }
-    return std::ceil(d_tuning.rate() / d_shape.samples() / live_estimates);
+    return std::ceil(d_frame.rate / d_shape.samples() / live_estimates);
 }
 
 std::optional<bin_range> beamformer_impl::band_in_view()
 {
     const std::lock_guard lock(d_mutex);
     const auto position = [&](double hertz) {
-        return ((hertz - d_tuning.frequency()) / d_tuning.rate() + 0.5) *
+        return ((hertz - d_frame.frequency.value_or(0)) / d_frame.rate + 0.5) *
                    d_shape.fft_size +
                0.5;
     };
     const double lower = position(d_band.lower), upper = position(d_band.upper);
-    if (!(lower < upper && upper > 0 && lower < d_shape.fft_size) ||
-        d_tuning.rate() <= 0) {
+    if (!(lower < upper && upper > 0 && lower < d_shape.fft_size) || d_frame.rate <= 0) {
         if (d_band.lower < d_band.upper && d_fresh) {
             d_logger->warn(
                 "the band is outside the stream, or the sample rate is unknown; "

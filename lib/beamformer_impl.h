@@ -3,19 +3,18 @@
 
 #include "array/beam_weights.h"
 #include "spectral/covariance_estimator.h"
-#include "tuning.h"
+#include "tags.h"
 #include <gnuradio/arraylearn/beamformer.h>
 #include <mutex>
 
 namespace gr::arraylearn {
 
-using namespace arraylab;
-
 class beamformer_impl : public beamformer
 {
 public:
     beamformer_impl(const frame_shape& shape,
-                    const tuning& tuned,
+                    double sample_rate,
+                    double frequency,
                     int memory,
                     int interval);
 
@@ -37,7 +36,7 @@ private:
     };
 
     void on_band(const pmt::pmt_t& message);
-    int follow_tags(int offset, int length);
+    int next_frame(int max_length);
     int frames_between_estimates() const;
     std::optional<bin_range> band_in_view();
     std::vector<gr_complex> next_weights(const antenna_pointers& in, int length);
@@ -45,14 +44,13 @@ private:
     const frame_shape d_shape;
     const int d_interval;
     int d_frames_to_wait = 0;
-    bool d_from_radio = false;
-    tuning d_tuning;
+    input_timeline d_timeline;
+    span d_frame;
     covariance_estimator d_estimator;
     aligned_vector<float> d_covariance;
     beam_weights d_beam;
     bin_range d_bins{ 0, 0 }; // that d_beam has been following
     bool d_fresh = true;      // Nothing comes before the next frame to glide from.
-    std::vector<tag_t> d_tags;
 
     mutable std::mutex d_mutex; // for the two below
     band d_band;

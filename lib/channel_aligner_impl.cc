@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "channel_aligner_impl.h"
-#include "buffers.h"
-#include "tag_keys.h"
-#include "tuning.h"
+#include "scheduler.h"
 #include <cmath>
 #include <limits>
 #include <thread>
@@ -15,13 +13,13 @@ using namespace std::chrono_literals;
 
 constexpr int input_buffer_samples = 1 << 18;
 constexpr int output_buffer_samples = 1 << 19;
-constexpr int largest_batch = input_buffer_samples / 4;
+constexpr int max_batch = input_buffer_samples / 4;
 constexpr double batch_seconds = 0.001;
 constexpr auto batching_nap = 250us;
-constexpr auto longest_batching = 100ms;
-constexpr int largest_offset = 1 << 20;
-constexpr uint64_t largest_skew = 1 << 22;
-constexpr auto longest_stall = 1s;
+constexpr auto max_batching = 100ms;
+constexpr int max_offset = 1 << 20;
+constexpr uint64_t max_skew = 1 << 22;
+constexpr auto max_stall = 1s;
 constexpr auto warning_interval = 1s;
 
 io_signature::sptr ports(int count)
@@ -42,7 +40,7 @@ channel_aligner::sptr channel_aligner::make(int num_channels,
     if (num_channels < 1 || num_channels > max_antennas) {
         throw std::invalid_argument("num_channels must be 1 to 16");
     }
-    const auto too_far = [](long offset) { return std::abs(offset) > largest_offset; };
+    const auto too_far = [](long offset) { return std::abs(offset) > max_offset; };
     if ((!offsets.empty() && std::size_t(num_channels) != offsets.size()) ||
         std::any_of(offsets.begin(), offsets.end(), too_far)) {
         throw std::invalid_argument(
@@ -69,7 +67,8 @@ channel_aligner_impl::channel_aligner_impl(double sample_rate,
       d_settle_time(settle_time),
       d_radio(radio),
       d_request{ { sample_rate, frequency, std::nullopt } },
-      d_settings(d_request.values)
+      d_settings(d_request.values),
+      d_paths(offsets.size(), tag_path(sample_rate, frequency))
 {
     set_tag_propagation_policy(TPP_DONT);
     // Here the ratio only sizes the upstream buffers; the default ones hold eight
@@ -102,13 +101,46 @@ void channel_aligner_impl::set_gain(std::optional<double> gain)
     d_request.values.gain = gain;
 }
 
-// This also follows unlock(), which empties the buffers and restarts the radio.
 bool channel_aligner_impl::start()
 {
+    for (size_t port = 0; port < d_paths.size(); port++) {
+        d_paths[port].survey(*this, port);
+    }
+    d_starting = true;
+    return true;
+}
+
+bool channel_aligner_impl::stop()
+{
+    d_read_at_stop = input_offsets();
+    keep_output_sizes(*this);
+    return true;
+}
+
+std::vector<uint64_t> channel_aligner_impl::input_offsets()
+{
+    std::vector<uint64_t> offsets;
+    for (size_t port = 0; port < d_offsets.size(); port++) {
+        offsets.push_back(nitems_read(port));
+    }
+    return offsets;
+}
+
+// unlock() empties the buffers and restarts a radio. Only a recording's offsets go on.
+void channel_aligner_impl::resume()
+{
+    d_tags_due = true;
+    if (nitems_read(0) > 0 && input_offsets() == d_read_at_stop) {
+        return;
+    }
+    d_first = input_offsets();
     d_epochs.clear();
     d_channels.clear();
-    for (const int offset : d_offsets) {
-        d_channels.push_back({ port_timeline(offset, d_settle_time, d_epochs), {} });
+    for (size_t port = 0; port < d_offsets.size(); port++) {
+        const channel_clock clock(
+            d_first[port], d_offsets[port], d_settle_time, d_epochs);
+        d_channels.push_back({ clock, {}, {} });
+        d_channels.back().samples.lend(nullptr, d_first[port], 0);
     }
     d_starved_port = 0;
     d_last_progress = steady_clock::now();
@@ -117,28 +149,30 @@ bool channel_aligner_impl::start()
     if (d_next) {
         d_next->tick.reset();
     }
-    return true;
 }
 
 // Waits for the input that ran dry, unless there is something to do without it.
 void channel_aligner_impl::forecast(int noutput_items, gr_vector_int& required)
 {
+    if (std::exchange(d_starting, false)) {
+        resume();
+    }
     std::fill(required.begin(), required.end(), 0);
     if (!d_starved_port) {
         return;
     }
     // Taking packets one by one would wake every reader for each of them.
-    int batch = std::clamp(d_settings.rate * batch_seconds, 1.0, double(largest_batch));
+    int batch = std::clamp(d_settings.rate * batch_seconds, 1.0, double(max_batch));
     // The scheduler halves its request down to one before it sleeps, so look only then.
     for (size_t port = 0; noutput_items == 1 && port < d_channels.size(); port++) {
         const auto input = state_of_input(*this, port);
         if (holds_up_source(port, input.unread, input.capacity) ||
-            (input.ended && d_channels[port].timeline.undecided())) {
+            (input.ended && d_channels[port].clock.undecided())) {
             return;
         }
         batch =
             std::min(batch, input.capacity / 4); // A running source keeps its buffers.
-        if (input.ended || steady_clock::now() - d_last_progress > longest_batching) {
+        if (input.ended || steady_clock::now() - d_last_progress > max_batching) {
             batch = 1;
         }
     }
@@ -166,7 +200,7 @@ int channel_aligner_impl::general_work(int noutput_items,
         deliver(produced, count, output_items);
         produced += count;
     }
-    if (d_unmatched > largest_skew && may_warn()) {
+    if (d_unmatched > max_skew && may_warn()) {
         d_logger->warn("the channels' timestamps are too far apart; {} samples discarded",
                        d_unmatched);
     }
@@ -191,53 +225,59 @@ void channel_aligner_impl::follow_request()
     const uint64_t settling = retuned ? std::llround(d_settle_time * d_settings.rate) : 0;
     for (size_t port = 0; port < d_channels.size(); port++) {
         const uint64_t arrived = nitems_read(port) + state_of_input(*this, port).unread;
-        d_channels[port].timeline.move_to(arrived + settling);
+        d_channels[port].clock.move_to(arrived + settling);
     }
 }
 
 void channel_aligner_impl::receive(int port, const void* buffer, int count)
 {
-    auto& [timeline, samples, usable] = d_channels[port];
-    samples.lend(buffer, nitems_read(port), count);
+    channel& in = d_channels[port];
+    in.samples.lend(buffer, nitems_read(port), count);
     const auto input = state_of_input(*this, port);
-    gather_tags(port, timeline.unread_tags(), samples.received());
-    timeline.read(d_tags,
-                  samples.received(),
-                  input.ended && input.unread == count,
-                  d_settings.rate);
+    const bool ended = input.ended && input.unread == count;
+    in.clock.read(gather_marks(port), in.samples.received(), ended, d_settings.rate);
 }
 
-// Copying every packet's tag, as get_tags_in_range() would, takes longer than judging it.
-// Of timestamps that follow from one another, only the last is needed, and the first two:
+// Of counters that follow from one another, only the last is needed, and the first two:
 // the very first may be a repeat, which the second then ends.
-void channel_aligner_impl::gather_tags(int port, uint64_t first, uint64_t last)
+std::vector<mark> channel_aligner_impl::gather_marks(int port)
 {
-    d_tags.clear();
-    const auto buffer = detail()->input(port)->buffer();
-    const gr::thread::scoped_lock lock(*buffer->mutex());
-    const auto end = buffer->get_tags_upper_bound(last);
-    std::optional<uint64_t> lead; // of the timestamps over the offsets
+    channel& in = d_channels[port];
+    const uint64_t first = in.clock.unread_marks(), received = in.samples.received();
+    std::vector<mark> marks;
+    const auto add = [&](mark told) {
+        d_paths[port].correct(told, told.sample < d_first[port] + opening_samples);
+        marks.push_back(told);
+    };
+    if (first == d_first[port] && received > first) {
+        mark skipped = d_paths[port].skipped();
+        skipped.sample = first;
+        add(skipped);
+    }
+    while (!in.foreign_tags.empty() && in.foreign_tags.back().offset >= first) {
+        in.foreign_tags.pop_back(); // They are met again.
+    }
+    std::optional<uint64_t> lead; // of the counters over the offsets
     int followers = 0;
-    const tag_t* passed_over = nullptr;
-    for (auto entry = buffer->get_tags_lower_bound(first); entry != end; ++entry) {
-        const tag_t& tag = entry->second;
+    visit_tags(*this, port, first, received + 1, [&](const tag_t& tag) {
         const auto earlier_lead = std::exchange(lead, std::nullopt);
-        if (is_counter(tag)) {
-            lead = pmt::to_uint64(tag.value) - tag.offset;
+        if (tag.key == keys().counter && pmt::is_uint64(tag.value)) {
+            const uint64_t counter = pmt::to_uint64(tag.value);
+            lead = counter - tag.offset;
+            followers = lead == earlier_lead ? followers + 1 : 0;
+            mark& told = followers > 2 ? marks.back() : marks.emplace_back();
+            told.sample = tag.offset;
+            told.counter = counter;
+        } else if (const auto told = to_mark(tag)) {
+            add(*told);
+        } else {
+            in.foreign_tags.push_back(tag);
         }
-        followers = lead && lead == earlier_lead ? followers + 1 : 0;
-        if (followers > 1) {
-            passed_over = &tag;
-            continue;
-        }
-        if (passed_over) {
-            d_tags.push_back(*std::exchange(passed_over, nullptr));
-        }
-        d_tags.push_back(tag);
+    });
+    for (const auto& told : marks) {
+        d_radio_upstream = told.radio.empty() ? d_radio_upstream : told.radio;
     }
-    if (passed_over) {
-        d_tags.push_back(*passed_over);
-    }
+    return marks;
 }
 
 // Moves every channel to the next tick that all have. Returns how many follow in all.
@@ -248,13 +288,13 @@ uint64_t channel_aligner_impl::align()
         uint64_t shared = std::numeric_limits<uint64_t>::max();
         int64_t latest = std::numeric_limits<int64_t>::min();
         for (size_t port = 0; port < d_channels.size(); port++) {
-            auto& [timeline, samples, usable] = d_channels[port];
-            usable = timeline.seek_usable();
+            auto& [clock, samples, foreign_tags, usable] = d_channels[port];
+            usable = clock.seek_usable();
             if (usable == 0) {
                 d_starved_port = port;
             }
             shared = std::min(shared, usable);
-            latest = std::max(latest, timeline.tick());
+            latest = std::max(latest, clock.tick());
         }
         if (d_starved_port) {
             return 0;
@@ -263,9 +303,9 @@ uint64_t channel_aligner_impl::align()
             continue;
         }
         uint64_t discarded = 0;
-        for (auto& [timeline, samples, usable] : d_channels) {
-            const uint64_t behind = std::min(uint64_t(latest) - timeline.tick(), usable);
-            timeline.move_to(timeline.position() + behind);
+        for (auto& [clock, samples, foreign_tags, usable] : d_channels) {
+            const uint64_t behind = std::min(uint64_t(latest) - clock.tick(), usable);
+            clock.move_to(clock.position() + behind);
             discarded = std::max(discarded, behind);
         }
         if (discarded == 0) {
@@ -278,19 +318,17 @@ uint64_t channel_aligner_impl::align()
 // When a clock is set or a rate changes, what is left from before has no partner.
 bool channel_aligner_impl::agree_on_clock()
 {
-    const auto changed = [](const channel& each) {
-        return each.timeline.clock_changed();
-    };
+    const auto changed = [](const channel& each) { return each.clock.clock_changed(); };
     const size_t count = std::count_if(d_channels.begin(), d_channels.end(), changed);
     if (count == 0) {
         return true;
     }
     // If the others never follow, it was one channel's bad timestamp.
-    if (count < d_channels.size() && d_unmatched <= largest_skew) {
+    if (count < d_channels.size() && d_unmatched <= max_skew) {
         uint64_t discarded = 0;
-        for (auto& [timeline, samples, usable] : d_channels) {
-            if (!timeline.clock_changed()) {
-                timeline.move_to(timeline.position() + usable);
+        for (auto& [clock, samples, foreign_tags, usable] : d_channels) {
+            if (!clock.clock_changed()) {
+                clock.move_to(clock.position() + usable);
                 discarded = std::max(discarded, usable);
             }
         }
@@ -298,7 +336,7 @@ bool channel_aligner_impl::agree_on_clock()
         return false;
     }
     for (auto& each : d_channels) {
-        each.timeline.accept_clock();
+        each.clock.accept_clock();
     }
     d_host_epoch.reset();
     if (d_next) {
@@ -309,11 +347,11 @@ bool channel_aligner_impl::agree_on_clock()
 
 void channel_aligner_impl::mark_changes(int item)
 {
-    const auto& timeline = d_channels[0].timeline;
-    const int64_t tick = timeline.tick();
-    const settings now{ timeline.current().rate.value_or(d_settings.rate),
-                        timeline.current().frequency.value_or(d_settings.frequency),
-                        d_settings.gain };
+    const auto& clock = d_channels[0].clock;
+    const int64_t tick = clock.tick();
+    const settings now{ clock.current().rate.value_or(d_settings.rate),
+                        clock.current().frequency.value_or(d_settings.frequency),
+                        clock.current().gain ? clock.current().gain : d_settings.gain };
     if (d_next && now.rate != d_next->values.rate) {
         d_host_epoch.reset();
         d_next->tick.reset();
@@ -321,15 +359,12 @@ void channel_aligner_impl::mark_changes(int item)
     const bool is_gap = d_next && d_next->tick != tick;
     const bool is_retune = std::exchange(d_gap_is_retune, false) ||
                            (d_next && now.frequency != d_next->values.frequency);
-    if (d_next && !is_gap && !is_retune && now.gain == d_next->values.gain) {
+    if (!std::exchange(d_tags_due, false) && !is_gap && !is_retune &&
+        now.gain == d_next->values.gain) {
         return;
     }
 
-    const auto add = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        for (size_t port = 0; port < d_channels.size(); port++) {
-            add_item_tag(port, nitems_written(port) + item, key, value);
-        }
-    };
+    mark told;
     const auto time = time_of(tick, now.rate);
     if (is_gap) {
         int64_t lost = 0;
@@ -338,7 +373,7 @@ void channel_aligner_impl::mark_changes(int item)
         } else if (time && d_next->time) {
             lost = std::max<int64_t>(time->samples_since(*d_next->time, now.rate), 0);
         }
-        add(keys().gap, pmt::from_uint64(lost));
+        told.gap = lost;
         d_gaps++;
         d_lost += lost;
         if (d_next->tick && !is_retune && may_warn()) {
@@ -346,35 +381,28 @@ void channel_aligner_impl::mark_changes(int item)
         }
     }
     if (now.rate > 0) {
-        add(keys().rate, pmt::from_double(now.rate));
+        told.rate = now.rate;
     } else if (!d_next) {
         d_logger->warn("the sample rate is unknown, so rx_time tags cannot be followed");
     }
-    if (now.frequency != 0) {
-        add(keys().frequency, pmt::from_double(now.frequency));
-    }
-    if (time && time->seconds >= 0) {
-        add(keys().time, time->tag_value());
-    }
-    if (now.gain) {
-        add(keys().gain, pmt::from_double(*now.gain));
-    }
-    if (!d_radio.empty()) {
-        add(keys().radio, pmt::intern(d_radio));
-    }
+    told.frequency = now.frequency ? std::optional(now.frequency) : std::nullopt;
+    told.time = time;
+    told.gain = now.gain;
+    told.radio = d_radio.empty() ? d_radio_upstream : d_radio;
+    write_mark(*this, item, told);
     d_next = { now, tick, time };
 }
 
 std::optional<instant> channel_aligner_impl::time_of(int64_t tick, double rate)
 {
-    const auto& [timeline, samples, usable] = d_channels[0];
-    auto epoch = timeline.current().epoch;
+    const auto& [clock, samples, foreign_tags, usable] = d_channels[0];
+    auto epoch = clock.current().epoch;
     if (rate <= 0) {
         return std::nullopt;
     }
     if (!d_radio.empty() && !(epoch && epoch->after(tick, rate).is_utc())) {
         if (!d_host_epoch) { // The newest sample was taken just now.
-            const int64_t newest = tick + (samples.received() - timeline.position());
+            const int64_t newest = tick + (samples.received() - clock.position());
             d_host_epoch = instant::now().after(-newest, rate);
         }
         epoch = d_host_epoch;
@@ -386,18 +414,21 @@ void channel_aligner_impl::deliver(int item,
                                    int count,
                                    const gr_vector_void_star& outputs)
 {
-    const int64_t next_tick = d_channels[0].timeline.tick() + count;
+    const int64_t next_tick = d_channels[0].clock.tick() + count;
     d_next->tick = next_tick;
     d_next->time = time_of(next_tick, d_next->values.rate);
     for (size_t port = 0; port < d_channels.size(); port++) {
-        auto& [timeline, samples, usable] = d_channels[port];
-        const uint64_t from = timeline.position();
+        auto& [clock, samples, foreign_tags, usable] = d_channels[port];
+        const uint64_t from = clock.position();
         samples.copy(from, count, static_cast<gr_complex*>(outputs[port]) + item);
-        while (auto tag = timeline.pop_foreign_tag(count)) {
-            tag->offset = nitems_written(port) + item + (tag->offset - from);
-            add_item_tag(port, *tag);
+        for (; !foreign_tags.empty() && foreign_tags.front().offset < from + count;
+             foreign_tags.pop_front()) {
+            if (tag_t& tag = foreign_tags.front(); tag.offset >= from) {
+                tag.offset += nitems_written(port) + item - from;
+                add_item_tag(port, tag);
+            }
         }
-        timeline.move_to(from + count);
+        clock.move_to(from + count);
     }
     d_unmatched = 0;
     d_last_progress = steady_clock::now();
@@ -405,28 +436,31 @@ void channel_aligner_impl::deliver(int item,
 
 void channel_aligner_impl::release(int port)
 {
-    auto& [timeline, samples, usable] = d_channels[port];
+    auto& [clock, samples, foreign_tags, usable] = d_channels[port];
     const uint64_t first_needed =
-        std::clamp(timeline.position(), nitems_read(port), samples.received());
+        std::clamp(clock.position(), nitems_read(port), samples.received());
     const bool in_the_way = holds_up_source(
         port, samples.received() - first_needed, state_of_input(*this, port).capacity);
-    if (in_the_way && samples.backlog() >= largest_skew) {
+    if (in_the_way && samples.backlog() >= max_skew) {
         if (may_warn()) {
             d_logger->warn("input {} is too far behind input {}; samples discarded",
                            *d_starved_port,
                            port);
         }
-        timeline.move_to(samples.received());
+        clock.move_to(samples.received());
     }
-    consume(port, samples.release(timeline.position(), in_the_way));
+    while (!foreign_tags.empty() && foreign_tags.front().offset < clock.position()) {
+        foreign_tags.pop_front();
+    }
+    consume(port, samples.release(clock.position(), in_the_way));
 }
 
 // With a full backlog, samples are given up only once waiting has proved useless.
 bool channel_aligner_impl::holds_up_source(int port, int unread, int capacity) const
 {
     return d_starved_port && unread > capacity / 2 &&
-           (d_channels[port].samples.backlog() < largest_skew ||
-            steady_clock::now() - d_last_progress > longest_stall);
+           (d_channels[port].samples.backlog() < max_skew ||
+            steady_clock::now() - d_last_progress > max_stall);
 }
 
 bool channel_aligner_impl::may_warn()

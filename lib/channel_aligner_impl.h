@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "port_samples.h"
-#include "port_timeline.h"
 #include "spectral/frame_shape.h"
+#include "tags.h"
+#include "timeline/channel_clock.h"
+#include "timeline/channel_samples.h"
 #include <atomic>
 #include <chrono>
 #include <gnuradio/arraylearn/channel_aligner.h>
 #include <mutex>
 
 namespace gr::arraylearn {
-
-using namespace arraylab;
 
 class channel_aligner_impl : public channel_aligner
 {
@@ -29,6 +28,7 @@ public:
     uint64_t samples_lost() const override { return d_lost; }
 
     bool start() override;
+    bool stop() override;
     void forecast(int noutput_items, gr_vector_int& ninput_items_required) override;
     int general_work(int noutput_items,
                      gr_vector_int& ninput_items,
@@ -39,8 +39,9 @@ private:
     using steady_clock = std::chrono::steady_clock;
 
     struct channel {
-        port_timeline timeline;
-        port_samples samples;
+        channel_clock clock;
+        channel_samples samples;
+        std::deque<tag_t> foreign_tags;
         uint64_t usable = 0;
     };
 
@@ -62,9 +63,11 @@ private:
         std::optional<instant> time;
     };
 
+    std::vector<uint64_t> input_offsets();
+    void resume();
     void follow_request();
     void receive(int port, const void* buffer, int count);
-    void gather_tags(int port, uint64_t first, uint64_t last);
+    std::vector<mark> gather_marks(int port);
     uint64_t align();
     bool agree_on_clock();
     void mark_changes(int item);
@@ -77,15 +80,18 @@ private:
     const std::vector<int> d_offsets;
     const double d_settle_time;
     const std::string d_radio;
+    std::string d_radio_upstream;
 
     std::mutex d_request_mutex;
     request d_request;
     settings d_settings;
     bool d_gap_is_retune = false;
 
-    port_timeline::epochs d_epochs;
+    channel_clock::epochs d_epochs;
     std::vector<channel> d_channels;
-    std::vector<tag_t> d_tags;
+    std::vector<tag_path> d_paths;                 // one an input
+    std::vector<uint64_t> d_first, d_read_at_stop; // each input's offsets
+    bool d_starting = false, d_tags_due = false;
     std::optional<int> d_starved_port;
     steady_clock::time_point d_last_progress, d_last_warning;
     uint64_t d_unmatched = 0; // samples discarded since the last one delivered

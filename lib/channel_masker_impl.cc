@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "channel_masker_impl.h"
-#include "tag_keys.h"
+#include "tags.h"
 #include <cstring>
 
 namespace gr::arraylearn {

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "sample_writer_impl.h"
-#include "buffers.h"
-#include "tag_keys.h"
+#include "scheduler.h"
 #include <cerrno>
-#include <cmath>
 #include <limits>
 #include <unistd.h>
 
@@ -55,7 +53,7 @@ sample_writer_impl::sample_writer_impl(int num_channels,
       d_on_capture(std::move(on_capture)),
       d_on_stop(std::move(on_stop)),
       d_interleaver(num_channels, datatype),
-      d_tuning(sample_rate, frequency),
+      d_timeline(*this, sample_rate, frequency),
       d_clipped(num_channels)
 {
 }
@@ -63,19 +61,18 @@ sample_writer_impl::sample_writer_impl(int num_channels,
 // After unlock(), or a second start(), the file goes on with a new capture.
 bool sample_writer_impl::start()
 {
-    d_tuning.forget_time();
+    d_timeline.start();
     d_capture_due = true;
     return true;
 }
 
-// The scheduler throws away what is still in the buffers, so it is written now.
+// The scheduler may throw away what is still in the buffers, so it is written now.
 bool sample_writer_impl::stop()
 {
-    int unread = std::numeric_limits<int>::max();
+    const int unread = min_unread(*this);
     gr_vector_const_void_star channels;
     for (size_t port = 0; port < d_clipped.size(); port++) {
-        unread = std::min(unread, state_of_input(*this, port).unread);
-        channels.push_back(detail()->input(port)->read_pointer());
+        channels.push_back(state_of_input(*this, port).items);
     }
     record(channels, unread);
     consume_each(unread);
@@ -93,67 +90,26 @@ int sample_writer_impl::work(int noutput_items,
 
 void sample_writer_impl::record(const gr_vector_const_void_star& channels, int count)
 {
-    const uint64_t first = nitems_read(0);
-    get_tags_in_range(d_tags, 0, first, first + count);
-    auto tag = d_tags.begin();
+    d_timeline.read(0, count);
     for (int done = 0; done < count && !ended();) {
-        for (; tag != d_tags.end() && tag->offset == first + done; ++tag) {
-            follow(*tag);
+        const span next = d_timeline.cut(count - done);
+        if (next.starts_capture || d_capture_due) {
+            begin_capture(next);
         }
-        if (d_capture_due) {
-            begin_capture(first + done);
-        }
-        const auto next = std::find_if(
-            tag, d_tags.end(), [&](const tag_t& each) { return begins_capture(each); });
-        const int end = next == d_tags.end() ? count : next->offset - first;
-        for (; tag != d_tags.end() && tag->offset < first + end; ++tag) {
-            follow(*tag);
-        }
-        write(channels, done, end);
-        d_next_time = d_tuning.time_at(first + end);
-        done = end;
+        write(channels, done, done + next.length);
+        done += next.length;
     }
 }
 
-bool sample_writer_impl::begins_capture(const tag_t& tag) const
+void sample_writer_impl::begin_capture(const span& first)
 {
-    const bool first_time = tag.key == keys().time && !d_tuning.time_at(tag.offset);
-    const bool new_gain =
-        tag.key == keys().gain && parse_number(tag.value) != d_capture.gain;
-    return first_time || new_gain || d_tuning.interrupts(tag);
-}
-
-void sample_writer_impl::follow(const tag_t& tag)
-{
-    d_capture_due |= begins_capture(tag);
-    d_tuning.apply(tag);
-    if (tag.key == keys().gap) {
-        d_capture.lost_before =
-            std::llround(std::max(parse_number(tag.value).value_or(0), 0.0));
-    } else if (tag.key == keys().gain) {
-        d_capture.gain = parse_number(tag.value);
-    } else if (tag.key == keys().radio && pmt::is_symbol(tag.value)) {
-        d_capture.radio = pmt::symbol_to_string(tag.value);
+    capture told{ first.lost_before, first.rate,        first.frequency.value_or(0), {},
+                  first.gain,        d_timeline.radio() };
+    if (first.time && first.time->is_utc()) {
+        told.time_ns = first.time->samples_since(instant(), 1e9);
     }
-}
-
-void sample_writer_impl::begin_capture(uint64_t offset)
-{
-    const auto time = d_tuning.time_at(offset);
-    d_capture.sample_rate = d_tuning.rate();
-    d_capture.frequency = d_tuning.frequency();
-    d_capture.time_ns.reset();
-    if (time && time->is_utc()) {
-        d_capture.time_ns = time->samples_since(instant(), 1e9);
-    }
-    // Times also cover what no tag counts: an overflow, or buffers that unlock() emptied.
-    if (time && d_next_time) {
-        const int64_t missing = time->samples_since(*d_next_time, d_tuning.rate());
-        d_capture.lost_before = missing > 0 ? missing : d_capture.lost_before;
-    }
-    d_file = d_on_capture(d_capture, { d_written, d_clipped });
+    d_file = d_on_capture(told, { d_written, d_clipped });
     d_failed = d_file < 0;
-    d_capture.lost_before = 0;
     d_capture_due = false;
 }
 

@@ -3,13 +3,11 @@
 
 #include "interleaver.h"
 #include "spectral/frame_shape.h"
-#include "tuning.h"
+#include "tags.h"
 #include <atomic>
 #include <gnuradio/arraylearn/sample_writer.h>
 
 namespace gr::arraylearn {
-
-using namespace arraylab;
 
 class sample_writer_impl : public sample_writer
 {
@@ -33,21 +31,16 @@ public:
 private:
     bool ended() const { return d_failed || d_written == d_max_samples; }
     void record(const gr_vector_const_void_star& channels, int count);
-    bool begins_capture(const tag_t& tag) const;
-    void follow(const tag_t& tag);
-    void begin_capture(uint64_t offset);
+    void begin_capture(const span& first);
     void write(const gr_vector_const_void_star& channels, int first, int end);
 
     const uint64_t d_max_samples;
     const capture_handler d_on_capture;
     const stop_handler d_on_stop;
     interleaver d_interleaver;
-    tuning d_tuning;
-    std::vector<tag_t> d_tags;
+    input_timeline d_timeline;
 
-    capture d_capture;
     bool d_capture_due = true;
-    std::optional<instant> d_next_time; // of the sample after the last one written
     std::vector<uint64_t> d_clipped;
     std::atomic<uint64_t> d_written = 0;
     int d_file = -1, d_errno = 0;

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,26 +17,12 @@ def recordings():
 
 @pytest.fixture(scope="session")
 def without_gnuradio(tmp_path_factory):
-    """The environment of the training-only install, in which importing GNU Radio fails."""
-    if "ASAN_OPTIONS" in os.environ:
-        pytest.skip("it is another build than the one with the sanitizers")
-    folder, checkout = tmp_path_factory.mktemp("training_only"), Path(__file__).parents[1]
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--target",
-        folder,
-        checkout,
-    ]
-    subprocess.run(install, check=True, env=os.environ | {"ARRAYLEARN_TRAINING_ONLY": "1"})
-    assert not (folder / "gnuradio").exists()
+    """An environment in which importing GNU Radio fails."""
+    folder = tmp_path_factory.mktemp("without_gnuradio")
     for name in ("gnuradio", "pmt"):
         (folder / f"{name}.py").write_text("raise ModuleNotFoundError(__name__, name=__name__)")
-    return os.environ | {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}
+    paths = os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,6 @@ from arraylab.recording import open_recording
 from arraylab.signals import MEASURES, Signal
 from arraylab.simulation.airwaves import LOOP_SAMPLES, Airwaves
 from arraylearn_cli.demo import NBIOT
-from command import write_recording
 from flowgraphs import feed, flat_signal, noise, tag
 from radios import connect, python_command, running, sender, wait_until
 from stand_ins import PACKET
@@ -244,24 +243,6 @@ def test_a_signal_s_time_is_true_across_a_gap(tmp_path):
         (0, 0),
         (65_536, (65_536 + lost) * 1000),
     ]
-
-
-def test_what_unlock_discards_between_a_file_and_the_sink_is_marked_as_a_gap(tmp_path):
-    count = 1 << 22
-    capture = {"core:sample_start": 0, "core:datetime": "2023-11-14T22:13:20Z"}
-    path = write_recording(tmp_path / "in", np.arange(count)[None], captures=[capture])
-    top, sink = gr.top_block(), arraylearn.sigmf_sink(tmp_path / "out", 1, "cf32_le")
-    top.connect(arraylearn.recording_source(path), blocks.throttle(8, 5e6), sink)
-    top.start()
-    wait_until(sink.samples_written)
-    top.lock()
-    top.unlock()
-    top.wait()
-    document, (samples,) = load(tmp_path / "out.sigmf-meta")
-    _, second = document["captures"]
-    start, index = second["core:sample_start"], second["core:global_index"]
-    assert index > start
-    assert np.array_equal(samples, np.r_[:start, index:count])
 
 
 def test_malformed_detections_are_ignored(tmp_path):

@@ -6,8 +6,8 @@ from arraylab.frame import check_antennas
 from arraylab.model import CPU, Model
 
 from .embedding_sink import embedding_sink
-from .hier_block import hier_block
 from .model_block import front_end_for
+from .scheduler import hier_block
 
 
 class array_embedder(hier_block):

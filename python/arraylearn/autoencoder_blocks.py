@@ -11,8 +11,7 @@ from arraylab.autoencoder.coders import USUAL_THREADS, Bytes, Decoder, Encoder, 
 from arraylab.errors import InputError
 from arraylab.model import CPU
 
-from .arraylearn_python import items_left
-from .guarded_block import Items, guarded_block
+from .scheduler import Items, guarded_block, items_left
 
 HEADER = struct.Struct(">3sBI")  # the magic, the version and the training run; padded to a packet
 MAGIC, FORMAT_VERSION = b"ALC", 1

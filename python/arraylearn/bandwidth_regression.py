@@ -13,16 +13,16 @@ from arraylab.detector import SHIPPED_MODEL, Detector
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import STFT
+from arraylab.recording.timeline import Frame
 from arraylab.signals import Signal, Tracker
 
-from .arraylearn_python import items_left, signal_meter
+from .arraylearn_python import signal_meter
 from .frame_analysis import FastAnalysis, PaperAnalysis
-from .guarded_block import Items
-from .message_sink import deliver_last_messages
 from .messages import read_numbers, to_message
 from .model_block import model_block
+from .scheduler import Items, deliver_last_messages, items_left
 from .stream_clock import StreamClock
-from .tags import Frame, read_frames
+from .tags import read_frames
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
@@ -158,7 +158,8 @@ class bandwidth_regression(model_block):
         return count
 
     def stop(self) -> bool:
-        self._held = 0  # The buffers are empty when the flowgraph starts again.
+        self.consume_each(self._held)
+        self._held = 0
         try:
             self._report(SIGNALS, self._tracker.flush())
         except Exception as error:

@@ -11,9 +11,8 @@ from arraylab.bearings.finder import DirectionFinder
 from arraylab.errors import InputError
 from arraylab.offsets import covariance_offsets, describe_offsets
 from arraylab.recording.geometry import to_positions
+from arraylab.recording.timeline import Frame
 from arraylab.signals import Signal
-
-from .tags import Frame
 
 # Frames between checks that the channels are in step. A fault is looked at again sooner.
 CHECK_INTERVAL, DOUBT_INTERVAL = 256, 16

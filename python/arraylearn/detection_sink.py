@@ -12,9 +12,8 @@ from gnuradio import gr
 from arraylab.errors import InputError
 from arraylab.files import GrowingOutput, reporting_os_errors
 
-from . import lifetimes
-from .message_sink import message_sink
 from .messages import read_fields
+from .scheduler import lifetimes, message_sink
 
 STANDARD_OUTPUT = "-"
 
@@ -37,7 +36,7 @@ class detection_sink(message_sink):
 
     def start(self) -> bool:
         if self._output:
-            self._attempt(self._output.open)
+            self.failure.attempt(self._output.open)
         return super().start()
 
     def _drain(self) -> None:

@@ -10,9 +10,8 @@ from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import EMBED
 
-from . import lifetimes
-from .guarded_block import Items
 from .model_block import model_block
+from .scheduler import Items, lifetimes
 from .tags import read_frames
 
 

@@ -14,9 +14,9 @@ from arraylab.frame import FrameShape
 from arraylab.recording import Recording
 
 from .arraylearn_python import beamformer, reserve_output
-from .guarded_block import WORK_DONE, Items, guarded_block
-from .recording_source import BUFFER_SAMPLES
+from .scheduler import WORK_DONE, Items, guarded_block
 
+BUFFER_SAMPLES = 1 << 19
 MOST_DECIMATION = 4096
 NARROWEST = 1 / 128  # of the output rate: a sharper filter would take too long
 # These are in widths of the band. The filter spares its roll-off, beyond the 99% edges.

@@ -14,11 +14,11 @@ from arraylab.features import CELL_BINS, FEATURE_ROWS
 from arraylab.frame import FrameShape
 from arraylab.model import Model
 from arraylab.model_card import BANDWIDTH, STFT
+from arraylab.recording.timeline import Frame
 from arraylab.signals import Signal
 
 from .arraylearn_python import signal_meter
-from .guarded_block import Items
-from .tags import Frame
+from .scheduler import Items
 
 SUSTAINING_SHARE = 0.6  # of the threshold: enough to extend a signal, though not to start one
 LEAST_SNR = 0.01

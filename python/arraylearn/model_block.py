@@ -11,8 +11,8 @@ from arraylab.errors import InputError
 from arraylab.model import Model
 from arraylab.model_card import COVARIANCE, STFT
 
-from .arraylearn_python import multichannel_stft, reserve_output, spatial_covariance
-from .guarded_block import guarded_block
+from .arraylearn_python import multichannel_stft, spatial_covariance
+from .scheduler import guarded_block, reserve_output
 
 MOST_BUFFERED_BATCH = 16
 BATCH_BYTES = 3 << 19  # of input; larger batches only spill out of the cache

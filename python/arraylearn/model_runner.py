@@ -9,8 +9,8 @@ from gnuradio import gr
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 
-from .guarded_block import Items
 from .model_block import model_block
+from .scheduler import Items
 
 
 class model_runner(model_block):

@@ -10,13 +10,12 @@ from arraylab.frame import check_antennas
 from arraylab.recording import limits
 
 from .arraylearn_python import channel_aligner
-from .hier_block import hier_block
-from .message_sink import message_sink
 from .radios.radio import Radio, Settings
 from .radios.sidekiq import UNCHANGED_TOPOLOGY, X4_GAIN_SCALE, Sidekiq
 from .radios.simulator import Simulator
 from .radios.stock import Soapy, Uhd
 from .radios.tuner import DRIVER_ERRORS, Tuner, read_command
+from .scheduler import hier_block, message_sink
 
 COMMAND = "command"
 SETTLE_TIME = 0.02

@@ -1,28 +1,25 @@
 """Plays a recording into a flowgraph."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pmt
 from gnuradio import gr
 
-from arraylab.frame import MAX_ANTENNAS
-from arraylab.recording import Capture, ReadOptions, Recording, open_recording
+from arraylab.recording import ReadOptions, Recording, open_recording
+from arraylab.recording.timeline import to_segments
 
-from . import tags
-from .arraylearn_python import reserve_output
-from .guarded_block import WORK_DONE, Items, guarded_block
-
-# Eight usual frames: enough to keep Python's share small, and the front end's threads busy.
-BUFFER_SAMPLES = 1 << 19
+from .arraylearn_python import recording_player
+from .scheduler import lifetimes
+from .scheduler.failures import Failure
 
 
-class recording_source(guarded_block):
-    """One complex output a channel, from SigMF, File Meta Sink output or raw files.
+class recording_source(recording_player):
+    """One complex output a channel, from any recording.
 
-    Each capture starts with `rx_rate`, `rx_freq` and `rx_time` tags, as far as they are known,
-    and each but the first with a `gap` tag that counts the samples lost before it.
+    Each capture starts with `rx_rate`, `rx_freq`, `rx_time` and `rx_gain` tags, as far as they
+    are known. After a retune or a gap, a `gap` tag counts the samples lost.
     Empty and zero arguments are taken from the recording's own metadata.
     """
 
@@ -47,43 +44,21 @@ class recording_source(guarded_block):
             recording = open_recording(recording, options)
             for note in recording.notes:
                 gr.logger("recording_source").warn(note)
-        super().__init__([], [np.complex64] * recording.num_channels)
-        self.recording, self._repeat = recording, repeat
-        self.samples_read = 0
-        self._capture_index = self._position = 0
-        samples = BUFFER_SAMPLES // -(-recording.num_channels // MAX_ANTENNAS)
-        for port in range(recording.num_channels):
-            reserve_output(self.gateway, port, samples)
+        lifetimes.release_unused()
+        self.recording = recording
+        self._failure = failure = Failure("recording_source")
+        super().__init__(
+            recording.num_channels,
+            recording.num_samples,
+            to_segments(recording.captures, recording.sample_rate),
+            repeat,
+            partial(failure.attempt, recording.read_into),
+        )
 
-    def general_work(self, input_items: Items, output_items: Items) -> int:
-        if self._position == self.recording.num_samples:
-            if not self._repeat:
-                return WORK_DONE
-            self._capture_index = self._position = 0
-        capture = self.recording.captures[self._capture_index]
-        # After unlock(), the buffers count from zero and have lost their tags.
-        if self._position == capture.sample_start or self.nitems_written(0) == 0:
-            self._tag(capture)
-        left = capture.sample_start + capture.sample_count - self._position
-        count = min(len(output_items[0]), left)
-        self.recording.read_into(self._position, [output[:count] for output in output_items])
-        self._position += count
-        self._capture_index += count == left
-        self.samples_read += count
-        return count
+    def to_basic_block(self) -> Any:
+        lifetimes.hold(self, self, own_references=1)
+        return super().to_basic_block()
 
-    def _tag(self, capture: Capture) -> None:
-        values = []
-        rate, elapsed = self.recording.sample_rate, self._position - capture.sample_start
-        if self.samples_read and not elapsed:
-            values.append((tags.GAP, pmt.from_uint64(capture.lost_before)))
-        if rate is not None:
-            values.append((tags.RATE, pmt.from_double(rate)))
-        if capture.frequency is not None:
-            values.append((tags.FREQUENCY, pmt.from_double(capture.frequency)))
-        time_ns = capture.time_at(elapsed, rate)
-        if time_ns is not None and (capture.time_ns or 0) >= 0:
-            values.append((tags.TIME, tags.time_value(time_ns)))
-        for port in range(self.recording.num_channels):
-            for key, value in values:
-                self.add_item_tag(port, self.nitems_written(port), key, value)
+    @property
+    def error(self) -> BaseException | None:
+        return self._failure.error

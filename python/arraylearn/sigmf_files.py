@@ -19,8 +19,8 @@ from arraylab.recording.metadata import DATA, Fields, sigmf_file
 from arraylab.recording.writing import check_new_recording, other_files, pair_files, remove_files
 from arraylab.signals import Signal
 
-from . import lifetimes
 from .arraylearn_python import sample_writer
+from .scheduler import lifetimes
 
 # These keep one pair's metadata well within what readers accept.
 MAX_CAPTURES = 20_000

@@ -10,9 +10,8 @@ from arraylab.recording.geometry import geometry_fields
 from arraylab.recording.writing import ENCODERS
 
 from .arraylearn_python import sample_writer
-from .hier_block import hier_block
-from .message_sink import message_sink
 from .messages import read_signal
+from .scheduler import hier_block, message_sink
 from .sigmf_files import SigmfFiles
 
 ANNOTATIONS = "annotations"

@@ -17,7 +17,7 @@ from .bandwidth_regression import (
     SIGNALS,
     bandwidth_regression,
 )
-from .hier_block import hier_block
+from .scheduler import hier_block
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from .tags import Frame
+from arraylab.recording.timeline import Frame
 
 
 class StreamClock:

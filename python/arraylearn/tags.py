@@ -1,29 +1,19 @@
-"""The stream tags that the blocks write and read."""
+"""Stream tags, for Python blocks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import pmt
 from gnuradio import gr
 
 from arraylab.errors import InputError
+from arraylab.recording.timeline import Frame, Segment
 
-FREQUENCY = pmt.intern("rx_freq")
-RATE = pmt.intern("rx_rate")
-TIME = pmt.intern("rx_time")
-GAP = pmt.intern("gap")
+from .arraylearn_python import write_segment
 
 
-@dataclass
-class Frame:
-    """What a front end's tags say about one item."""
-
-    start: int = 0
-    length: int = 0
-    frequency: float = 0.0
-    rate: float = 0.0
-    time_ns: int | None = None
-    discontinuity: bool = False
+def write(block: gr.basic_block, segment: Segment) -> None:
+    """Tags every output. The segment's start counts from the next item to be written."""
+    write_segment(block.gateway, segment)
 
 
 def _nanoseconds(value: pmt.pmt_base) -> int:
@@ -37,11 +27,13 @@ _FIELDS = {
     "rx_freq": ("frequency", pmt.to_double),
     "rx_rate": ("rate", pmt.to_double),
     "rx_time": ("time_ns", _nanoseconds),
+    "rx_gain": ("gain", pmt.to_double),
     "discontinuity": ("discontinuity", pmt.to_bool),
 }
 
 
 def read_frames(tags: Iterable[gr.tag_t], first_item: int, count: int) -> list[Frame]:
+    """What a front end's tags say of each item."""
     frames = [Frame() for _ in range(count)]
     for tag in tags:
         if field := _FIELDS.get(pmt.symbol_to_string(tag.key)):
@@ -50,8 +42,3 @@ def read_frames(tags: Iterable[gr.tag_t], first_item: int, count: int) -> list[F
     if not all(frame.length for frame in frames):
         raise InputError("the frames have lost their tags; connect a front end directly")
     return frames
-
-
-def time_value(nanoseconds: int) -> pmt.pmt_base:
-    seconds, fraction = divmod(nanoseconds, 10**9)
-    return pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(fraction / 1e9))

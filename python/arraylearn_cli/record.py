@@ -173,7 +173,9 @@ def _check_room(out: Path, needed: float, replaced: list[Path]) -> None:
 def _report(path: Path) -> None:
     recording = open_recording(path)
     facts = [plural(recording.num_samples, "sample")]
-    if gaps := [capture.lost_before for capture in recording.captures[1:]]:
+    if gaps := [
+        capture.lost_before for capture in recording.captures[1:] if not capture.contiguous
+    ]:
         facts.append(f"{sum(gaps):,} lost in {plural(len(gaps), 'gap')}")
     if clipped := sum(recording.global_fields.get("arraylearn:clipped_samples", ())):
         facts.append(f"{clipped:,} clipped; lower --gain")

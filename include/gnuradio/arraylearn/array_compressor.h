@@ -12,8 +12,8 @@ namespace gr::arraylearn {
  * \brief Compresses an array's streams, with loss, into one stream of bytes.
  *
  * A retune, a gap or a change of gain on the first input ends a chunk. Each chunk carries
- * its rate, frequency and time; other tags are not carried. Saved by a File Sink, the
- * bytes are a compressed recording.
+ * its rate, frequency, time and gain; other tags are not carried. Saved by a File Sink,
+ * the bytes are a compressed recording.
  */
 class ARRAYLEARN_API array_compressor : virtual public gr::block
 {

@@ -11,8 +11,8 @@ namespace gr::arraylearn {
  * \brief Restores an array's streams from an array_compressor's bytes.
  *
  * It may join a stream anywhere. Damaged chunks are left out, and a `gap` tag counts
- * their samples. Each run of contiguous samples starts with `rx_rate`, `rx_freq` and
- * `rx_time` tags, as far as they are known.
+ * their samples. Each capture starts with `rx_rate`, `rx_freq`, `rx_time` and
+ * `rx_gain` tags, as far as they are known.
  */
 class ARRAYLEARN_API array_decompressor : virtual public gr::block
 {

@@ -10,12 +10,12 @@ namespace gr::arraylearn {
 /*!
  * \brief A block that cuts one stream an antenna into frames, and gives one item a frame.
  *
- * It follows the first input's `rx_freq`, `rx_rate`, `rx_time` and `gap` tags. A retune,
- * a gap or the end of the stream cuts a frame short, so no frame spans one.
+ * It follows the first input's `rx_freq`, `rx_rate`, `rx_time`, `rx_gain` and `gap` tags.
+ * A retune, a gap, a new gain or the end of the stream cuts a frame short.
  *
  * Each item is tagged `frame_start` and `frame_length`, in samples, and `rx_freq`,
- * `rx_rate` and `rx_time` where they are known. The first after a retune or a gap is also
- * tagged `discontinuity`, as is the first after a frame that was left out.
+ * `rx_rate`, `rx_time` and `rx_gain` where known. The first after a retune or a gap is
+ * also tagged `discontinuity`, as is the first after a frame that was left out.
  */
 class ARRAYLEARN_API front_end : virtual public gr::block
 {

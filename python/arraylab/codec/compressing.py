@@ -21,6 +21,7 @@ from arraylab.recording.compressed_format import COMPRESSION
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.metadata import dump_json
 from arraylab.recording.storage import Samples
+from arraylab.recording.timeline import cut_frames
 
 Encoded = tuple[bytes, list[float], list[float], int]
 
@@ -140,20 +141,22 @@ def encode(samples: Complexes, settings: Settings = _USUAL) -> bytes:
 
 
 def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[Position, int]]:
-    """Each chunk's position and length. None spans a retune or a gap."""
-    lost = 0
-    for number, capture in enumerate(captures):
-        lost = (lost + capture.lost_before) % 2**60  # the most that a header may claim
-        for elapsed in range(0, capture.sample_count, CHUNK_SAMPLES):
-            at = Position()
-            at.first_sample, at.lost, at.capture = capture.sample_start + elapsed, lost, number
-            at.sample_rate = rate or 0
-            if capture.frequency is not None:
-                at.frequency = capture.frequency
-            if (time_ns := capture.time_at(elapsed, rate)) is not None:
-                at.seconds, rest = divmod(time_ns, 10**9)
-                at.fraction = rest / 1e9
-            yield at, min(CHUNK_SAMPLES, capture.sample_count - elapsed)
+    """Each chunk's position and length. None spans a retune, a gap or a change of gain."""
+    lost = capture = 0
+    for chunk in cut_frames(captures, rate, CHUNK_SAMPLES):
+        lost = (lost + chunk.lost_before) % 2**60  # the most that a header may claim
+        capture += chunk.discontinuity
+        at = Position()
+        at.first_sample, at.lost, at.capture = chunk.start, lost, capture
+        at.sample_rate, at.frequency, at.gain_db = (
+            chunk.rate,
+            chunk.frequency or math.nan,
+            chunk.gain,
+        )
+        if chunk.time_ns is not None:
+            at.seconds, rest = divmod(chunk.time_ns, 10**9)
+            at.fraction = rest / 1e9
+        yield at, chunk.length
 
 
 def _mean_db(total: float, count: float) -> float | None:

@@ -124,7 +124,9 @@ def _generate_captures(stream: Stream) -> list[Fields]:
     for run in join_segments(stream.segments, stream.samples.num_samples, stream.sample_rate):
         lost += run.lost_before
         captures.append(
-            fields.capture_fields(run.sample_start, run.frequency, run.time_ns, lost=lost)
+            fields.capture_fields(
+                run.sample_start, run.frequency, run.time_ns, lost=lost, gain_db=run.gain
+            )
         )
     return captures
 

@@ -171,6 +171,7 @@ def _tagged_stream(samples: CompressedSamples, options: ReadOptions) -> Stream:
             at.frequency and limits.number(at.frequency, f"{path}: the frequency"),
             at.time_ns,
             global_index=at.radio_index,
+            gain=at.gain_db,
         )
         for at in index.captures
     ]

@@ -218,7 +218,10 @@ def _segment(start: int, capture: Fields, origin: int, path: Path) -> Segment:
     global_index = _whole(capture, "core:global_index", path)
     if global_index is None and start == 0:
         global_index = origin
-    return Segment(start, _hertz(capture, "core:frequency", path), time_ns, step_ns, global_index)
+    frequency, gain = (
+        _hertz(capture, key, path) for key in ("core:frequency", "arraylearn:gain_db")
+    )
+    return Segment(start, frequency, time_ns, step_ns, global_index, gain)
 
 
 def _annotation(label: Fields, origin: int, boundaries: Sequence[int], path: Path) -> Annotation:

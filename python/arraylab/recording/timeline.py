@@ -1,13 +1,13 @@
-"""Tuning, time and gaps: from what a file declares to runs of contiguous samples."""
+"""Tuning, gain, time and gaps: from what a file declares to its captures and frames."""
 
 import re
 import reprlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
+from arraylab._core import timeline as _timeline
 from arraylab.errors import InputError
-from arraylab.recording.limits import MAX_INDEX
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _DATETIME = re.compile(
@@ -18,13 +18,15 @@ _DATETIME = re.compile(
 
 @dataclass(frozen=True)
 class Capture:
-    """A run of contiguous samples at one tuning."""
+    """A run of contiguous samples at one tuning and gain."""
 
     sample_start: int
     sample_count: int
     frequency: float | None
     time_ns: int | None  # UTC of the first sample, since the epoch
     lost_before: int  # samples known to be lost just before it
+    gain: float | None = None  # dB
+    contiguous: bool = False  # with the last: no retune or gap lies between, so signals go on
 
     def time_at(self, elapsed: int, rate: float | None) -> int | None:
         """UTC of the sample that is `elapsed` into it, in nanoseconds, if that can be known."""
@@ -42,6 +44,24 @@ class Segment:
     time_ns: int | None = None
     time_step_ns: int = 1  # the precision that the time was written with
     global_index: int | None = None
+    gain: float | None = None  # dB
+    rate: float | None = None
+    gap: int | None = None  # the samples lost just before it; 0 if unknown
+
+
+@dataclass(slots=True)
+class Frame:
+    """Samples that cross no retune, gap or change of gain. A rate or frequency of 0 is unknown."""
+
+    start: int = 0
+    length: int = 0
+    frequency: float = 0.0
+    rate: float = 0.0
+    time_ns: int | None = None
+    discontinuity: bool = False  # it follows a retune, a gap or a frame that was left out
+    gain: float | None = None
+    lost_before: int = 0
+    offset: int = 0  # where a block finds it among the samples that come with it
 
 
 def parse_datetime(text: object, what: str) -> tuple[int, int]:
@@ -71,37 +91,37 @@ def join_segments(
     segments: Sequence[Segment], num_samples: int, rate: float | None
 ) -> list[Capture]:
     """Merge segments that merely continue. They ascend strictly from sample 0."""
-    first = segments[0]
-    runs = [Capture(0, 0, first.frequency, first.time_ns, 0)]
-    skew = first.global_index or 0  # the radio's sample count less the file's
-    step_ns = first.time_step_ns
-    for segment in segments[1:]:
-        start, run = segment.sample_start, runs[-1]
-        if start >= num_samples:
-            break
-        lost = 0 if segment.global_index is None else segment.global_index - start - skew
-        is_break = lost != 0
-        time_ns = None
-        if rate and run.time_ns is not None and lost >= 0:
-            time_ns = run.time_ns + round((start - run.sample_start + lost) * 1e9 / rate)
-        if segment.time_ns is not None:
-            step_ns = max(step_ns, segment.time_step_ns)
-            if time_ns is None or not rate:
-                is_break = True
-            elif abs(segment.time_ns - time_ns) >= max(step_ns + 1, 0.5e9 / rate):
-                is_break = True
-                if segment.global_index is None:
-                    late = round((segment.time_ns - time_ns) * rate / 1e9)
-                    lost = late if 0 < late <= MAX_INDEX - start - skew else 0
-            time_ns = segment.time_ns
-        skew += lost
-        frequency = run.frequency if segment.frequency is None else segment.frequency
-        if is_break or frequency != run.frequency:
-            runs.append(Capture(start, 0, frequency, time_ns, max(lost, 0)))
-            if segment.time_ns is not None:
-                step_ns = segment.time_step_ns
-    ends = [run.sample_start for run in runs[1:]] + [num_samples]
+    tunings = (segment for segment in segments if segment.frequency is not None)
+    tuned_from = next((segment.sample_start for segment in tunings), num_samples)
     return [
-        replace(run, sample_count=end - run.sample_start)
-        for run, end in zip(runs, ends, strict=True)
+        Capture(
+            run.start,
+            run.length,
+            run.frequency if run.start >= tuned_from else None,
+            run.time_ns,
+            run.lost_before,
+            run.gain,
+            contiguous=run.start > 0 and not run.discontinuity,
+        )
+        for run in _cut(segments, rate, num_samples, num_samples)
     ]
+
+
+def to_segments(captures: Sequence[Capture], rate: float | None) -> Iterator[Segment]:
+    for each in captures:
+        gap = None if each.contiguous else each.lost_before
+        yield Segment(
+            each.sample_start, each.frequency, each.time_ns, gain=each.gain, rate=rate, gap=gap
+        )
+
+
+def cut_frames(captures: Sequence[Capture], rate: float | None, length: int) -> Iterator[Frame]:
+    """The frames of at most `length` samples that a block would cut from the same stream."""
+    end = captures[-1].sample_start + captures[-1].sample_count
+    return _cut(to_segments(captures, rate), rate, end, length)
+
+
+def _cut(segments: Iterable[Segment], rate: float | None, end: int, length: int) -> Iterator[Frame]:
+    timeline = _timeline.Timeline(segments, rate or 0)
+    while timeline.position < end:
+        yield timeline.cut(min(length, end - timeline.position))

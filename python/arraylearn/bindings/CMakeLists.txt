@@ -8,11 +8,12 @@ list(APPEND arraylearn_python_files
     sample_writer_python.cc
     scheduler_python.cc
     signal_meter_python.cc
+    timeline_python.cc
     python_bindings.cc)
 
 pybind11_add_module(arraylearn_python NO_EXTRAS ${arraylearn_python_files})
 target_link_libraries(arraylearn_python PRIVATE gnuradio-arraylearn arraylab_core)
-target_include_directories(arraylearn_python PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_include_directories(arraylearn_python PRIVATE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/bindings)
 install(TARGETS arraylearn_python DESTINATION ${ARRAYLEARN_PYTHON_DIR}/gnuradio/arraylearn)
 
 # pybind11 shares classes only between modules that name the same compiler. conda-forge blanks

@@ -14,6 +14,7 @@ void bind_sample_writer(py::module& m);
 void bind_beamformer(py::module& m);
 void bind_fields(py::module& m);
 void bind_scheduler(py::module& m);
+void bind_timeline(py::module& m);
 // ) END BINDING_FUNCTION_PROTOTYPES
 
 PYBIND11_MODULE(arraylearn_python, m)
@@ -30,5 +31,6 @@ PYBIND11_MODULE(arraylearn_python, m)
     bind_beamformer(m);
     bind_fields(m);
     bind_scheduler(m);
+    bind_timeline(m);
     // ) END BINDING_FUNCTION_CALLS
 }

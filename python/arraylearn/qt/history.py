@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from arraylab.arrays import Floats, Integers
 from arraylab.bands import iou, to_position
 from arraylab.frame import FrameShape
+from arraylab.recording.timeline import Frame
 from arraylab.signals import SAME_SIGNAL_IOU, Signal
-
-from ..tags import Frame
 
 MOST_ROWS = 300
 MOST_COLUMNS = 1024

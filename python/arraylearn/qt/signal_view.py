@@ -6,10 +6,8 @@ from arraylab.errors import InputError
 from arraylab.frame import FrameShape
 
 from ..arraylearn_python import spatial_covariance
-from ..guarded_block import Items, guarded_block
-from ..hier_block import hier_block
-from ..message_sink import message_sink
 from ..messages import read_signal
+from ..scheduler import Items, guarded_block, hier_block, message_sink
 from ..tags import read_frames
 from .history import History
 from .widget import SignalWidget

@@ -4,14 +4,14 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-import pmt
 
 from arraylab.arrays import Complexes
 from arraylab.errors import InputError
 from arraylab.recording import limits
+from arraylab.recording.timeline import Segment
 
 from .. import tags
-from ..guarded_block import Items, guarded_block
+from ..scheduler import Items, guarded_block
 from .radio import Settings
 
 PACKET_SECONDS = 0.002
@@ -89,11 +89,4 @@ class scene_player(guarded_block):
 
     def _tag(self, scene: Scene) -> None:
         now = self._began_utc_ns + round(self._tick * 1e9 / scene.sample_rate)
-        values = (
-            (tags.TIME, tags.time_value(now)),
-            (tags.RATE, pmt.from_double(scene.sample_rate)),
-            (tags.FREQUENCY, pmt.from_double(scene.frequency)),
-        )
-        for port in range(len(scene.samples)):
-            for key, value in values:
-                self.add_item_tag(port, self.nitems_written(port), key, value)
+        tags.write(self, Segment(0, scene.frequency, now, rate=scene.sample_rate))

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <complex>
 #include <cstdint>
 #include <deque>
-#include <gnuradio/gr_complex.h>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
 /*!
  * \brief The waiting samples of one input: those in its buffer, and a backlog before
@@ -15,13 +15,13 @@ namespace gr::arraylearn {
  * A source stops when any one of its buffers is full. So a channel that is far ahead must
  * be moved out of the way, or the others would never catch up.
  */
-class port_samples
+class channel_samples
 {
 public:
     //! The scheduler's buffer, for one call of work().
     void lend(const void* buffer, uint64_t offset, int count)
     {
-        d_buffer = static_cast<const gr_complex*>(buffer);
+        d_buffer = static_cast<const std::complex<float>*>(buffer);
         d_offset = offset;
         d_received = offset + count;
     }
@@ -29,7 +29,7 @@ public:
     uint64_t received() const { return d_received; }
     size_t backlog() const { return d_backlog.size(); }
 
-    void copy(uint64_t from, uint64_t count, gr_complex* to) const
+    void copy(uint64_t from, uint64_t count, std::complex<float>* to) const
     {
         if (from < d_offset) {
             const uint64_t part = std::min(count, d_offset - from);
@@ -58,9 +58,9 @@ public:
     }
 
 private:
-    std::deque<gr_complex> d_backlog;
-    const gr_complex* d_buffer = nullptr;
+    std::deque<std::complex<float>> d_backlog;
+    const std::complex<float>* d_buffer = nullptr;
     uint64_t d_offset = 0, d_received = 0;
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

@@ -44,7 +44,7 @@ class message_sink(guarded_block):
         except (InputError, UnicodeError) as problem:
             gr.logger(self.alias()).warn(f"ignored a message: {problem}")
         else:
-            self._attempt(self._receive, parsed)
+            self.failure.attempt(self._receive, parsed)
 
     def start(self) -> bool:
         with _stopped_lock:
@@ -60,14 +60,7 @@ class message_sink(guarded_block):
     def _drain(self) -> None:
         while not self.empty_p(self._port):
             self.handle(self.delete_head_nowait(self._port))
-        self._attempt(self._flush)
-
-    def _attempt(self, action: Callable[..., object], *arguments: object) -> None:
-        if self.error is None:
-            try:
-                action(*arguments)
-            except Exception as error:
-                self.fail(error)
+        self.failure.attempt(self._flush)
 
 
 def deliver_last_messages() -> None:

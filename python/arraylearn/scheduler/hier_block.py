@@ -6,8 +6,8 @@ from typing import Any
 
 from gnuradio import gr
 
+from ..arraylearn_python import use_count
 from . import lifetimes
-from .arraylearn_python import use_count
 
 
 class hier_block(gr.hier_block2):

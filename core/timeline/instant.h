@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <optional>
-#include <pmt/pmt.h>
+#include <cstdint>
 
-namespace gr::arraylearn {
+namespace arraylab {
 
-//! A tag's value, if it is a finite number.
-std::optional<double> parse_number(const pmt::pmt_t& value);
+//! Far beyond any clock, and small enough for sums and differences not to overflow.
+constexpr int64_t max_count = 4'000'000'000'000'000'000;
 
-//! An `rx_time`. One double would be too coarse to tell samples apart.
+//! The nearest whole number within max_count.
+int64_t nearest_count(long double value);
+
+//! A time since the epoch. One double would be too coarse to tell samples apart.
 struct instant {
     int64_t seconds = 0;
     double fraction = 0;
 
     static instant now();
-    static std::optional<instant> parse(const pmt::pmt_t& value);
-    pmt::pmt_t tag_value() const;
 
     //! A radio whose clock was never set counts from about zero.
     bool is_utc() const { return seconds >= 1'000'000'000 && seconds < 4'000'000'000; }
@@ -32,4 +32,4 @@ struct instant {
     }
 };
 
-} // namespace gr::arraylearn
+} // namespace arraylab

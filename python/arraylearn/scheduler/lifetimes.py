@@ -9,7 +9,7 @@ import atexit
 from collections.abc import Callable
 from typing import Any
 
-from .arraylearn_python import use_count
+from ..arraylearn_python import use_count
 
 _held: dict[int, tuple[object, Any, int]] = {}
 
