@@ -39,6 +39,7 @@ class Scene(NamedTuple):
 
 class RealOutcome(NamedTuple):
     ratio: float
+    exact_share: float  # of the samples
     rows: int
     changes: int  # rows that only one side has
     clear_changes: int  # those with a high confidence
@@ -65,7 +66,7 @@ def relative_error(scene: Scene, error: Complexes) -> Floats:
 
 
 def errors_in_signals(scene: Scene, error: Complexes) -> list[float]:
-    """In dB over the floor, in the box of each signal above 6 dB."""
+    """Over the floor, in the box of each signal above 6 dB."""
     power = np.mean(np.abs(spectra(error, BINS)) ** 2 / scene.floor[:, None, None], axis=0)
     rate, centre = scene.recording.require_sample_rate(), scene.recording.captures[0].frequency
     levels = []
@@ -75,7 +76,7 @@ def errors_in_signals(scene: Scene, error: Complexes) -> list[float]:
             low, high = np.rint((edges / rate + 0.5) * BINS).astype(int)
             first, last = label.sample_start, label.sample_start + label.sample_count - 1
             levels.append(power[first // BINS : last // BINS + 1, low : high + 1].mean())
-    return list(10 * np.log10(levels))
+    return levels
 
 
 def print_targets(scenes: list[Scene], folder: Path) -> None:
@@ -95,16 +96,11 @@ def print_targets(scenes: list[Scene], folder: Path) -> None:
         print(
             f"--keep {keep}: {1 / np.mean(np.reciprocal(ratios)):.2f}x ({min(ratios):.2f} to "
             f"{max(ratios):.2f}); error {np.mean(errors):.2f} dB (worst antenna {max(errors):.2f});"
-            f" in {len(inside)} signals {np.mean(inside):.2f} dB (worst {max(inside):.2f}); "
-            f"F1 {evaluate(packed, Detector('')).model.f1:.4f}; "
+            f" in {len(inside)} signals {10 * np.log10(np.mean(inside)):.2f} dB "
+            f"(worst {10 * np.log10(max(inside)):.2f}); "
+            f"F1 {evaluate([*map(codec.for_detection, packed)], Detector('')).model.f1:.4f}; "
             f"{4 / np.mean(shifted):.2f}x with emitters changing mid-chunk"
         )
-        if keep == "signals":
-            filled = [
-                open_recording(codec.decompress(each, f"{each.name}-filled", fill_noise=True).path)
-                for each in packed
-            ]
-            print(f"With --fill-noise: F1 {evaluate(filled, Detector('')).model.f1:.4f}")
 
 
 def block_floating_point(scene: Scene, samples: Complexes, bits: int) -> Point:
@@ -202,7 +198,7 @@ def judge_real(recording: Recording, keep: str, folder: Path) -> RealOutcome:
     both = recording, open_recording(folder / "real")
     rows = [arraylearn.find_signals(each) for each in both]
     bands = [np.reshape([(s.freq_lower_edge, s.freq_upper_edge) for s in r], (-1, 2)) for r in rows]
-    times = [np.cumsum([(s.sample_start, s.sample_count) for s in r], axis=1) for r in rows]
+    times = [np.reshape([(s.sample_start, s.sample_end) for s in r], (-1, 2)) for r in rows]
     same = (iou(*bands) >= 0.5) & (iou(*times) > 0)
     changed = [
         signal.confidence
@@ -213,7 +209,14 @@ def judge_real(recording: Recording, keep: str, folder: Path) -> RealOutcome:
     before, after = (x @ x.conj().T for x in (whole(each).astype(complex) for each in both))
     phase = np.degrees(np.abs(np.angle(after * before.conj()))).max()
     clear = sum(confidence >= CLEAR_CONFIDENCE for confidence in changed)
-    return RealOutcome(report.ratio, len(rows[0]), len(changed), clear, phase)
+    return RealOutcome(
+        report.ratio,
+        report.exact_samples / recording.num_samples,
+        len(rows[0]),
+        len(changed),
+        clear,
+        phase,
+    )
 
 
 def main() -> None:
@@ -233,7 +236,7 @@ def main() -> None:
             real_recordings(arguments.captures) if arguments.captures else {}
         ).items():
             for keep in MARGINS:
-                ratios, rows, changes, clear, phases = zip(
+                ratios, _, rows, changes, clear, phases = zip(
                     *(judge_real(recording, keep, folder) for recording in found), strict=True
                 )
                 print(

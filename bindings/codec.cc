@@ -37,7 +37,7 @@ py::tuple encode(chunk_encoder& encoder,
         py::gil_scoped_release released;
         report = encoder.encode(shape, pointers.data(), position, record);
     }
-    return py::make_tuple(py::bytes(record), report.floor, report.error, report.unusable);
+    return py::make_tuple(py::bytes(record), report);
 }
 
 chunk_decoder& local_decoder()
@@ -48,7 +48,8 @@ chunk_decoder& local_decoder()
 
 bool decode(const record_header& header,
             std::string_view frame,
-            std::vector<std::optional<sample_array>> antennas)
+            std::vector<std::optional<sample_array>> antennas,
+            float fill)
 {
     std::vector<sample*> pointers;
     for (auto& antenna : antennas) {
@@ -60,7 +61,7 @@ bool decode(const record_header& header,
     }
     pointers.resize(max_channels);
     py::gil_scoped_release released;
-    return local_decoder().decode(header, frame, pointers.data());
+    return local_decoder().decode(header, frame, pointers.data(), fill);
 }
 
 template <typename Part>
@@ -95,6 +96,7 @@ void bind_codec(py::module module)
     module.attr("MAGIC") = py::bytes(magic.data(), magic.size());
     module.attr("HEADER_BYTES") = sizeof(record_header);
     module.attr("CHUNK_SAMPLES") = chunk_samples;
+    module.attr("HIDDEN_SNR_DB") = hidden_snr_db;
     py::register_exception<refused>(module, "Refused");
 
     py::class_<chunk_position>(module, "Position")
@@ -120,8 +122,21 @@ void bind_codec(py::module module)
         .def_readonly("margin_db", &settings::margin_db)
         .def_property_readonly("floor_in_steps", &settings::floor_in_steps);
 
+    py::class_<antenna_report>(module, "AntennaReport")
+        .def_readonly("silent", &antenna_report::silent)
+        .def_readonly("floor", &antenna_report::floor)
+        .def_readonly("noise", &antenna_report::noise)
+        .def_readonly("error", &antenna_report::error);
+
+    py::class_<chunk_report>(module, "ChunkReport")
+        .def_readonly("antennas", &chunk_report::antennas)
+        .def_readonly("exact", &chunk_report::exact)
+        .def_readonly("unusable", &chunk_report::unusable);
+
     py::class_<chunk_encoder>(module, "Encoder")
-        .def(py::init<const settings&, double>())
+        .def(py::init([](const settings& chosen, double input_step, bool is_real) {
+            return chunk_encoder(chosen, { input_step, is_real });
+        }))
         .def("encode", &encode);
 
     module.def("find_header", [](std::string_view bytes) {
@@ -138,7 +153,8 @@ void bind_codec(py::module module)
             return std::nullopt;
         }
     });
-    module.def("decode", &decode, "header"_a, "frame"_a, "antennas"_a.noconvert());
+    module.def(
+        "decode", &decode, "header"_a, "frame"_a, "antennas"_a.noconvert(), "fill"_a = 0);
     module.def("decode_interleaved",
                &decode_interleaved<float>,
                "header"_a,

@@ -74,7 +74,7 @@ documentation: |-
   Everything: about 7 times smaller than 16-bit I and Q. Signals under the noise survive, and the added error is white noise, Margin under the noise floor.
   Signals only: about 60 times smaller on a sparse band. The noise between signals is gone, so detect before this block, not after it.
 
-  Passband is the share of the band that the receiver passes. With one channel it cannot be measured, and giving it saves many bits.
+  Passband is the share of the band that the receiver passes. Giving it vouches that the receiver's noise shows there. Without it, one channel or an empty band cannot be told from a wide signal, and takes about three times the bits.
 
   Chunks of 65,536 samples carry their rate, frequency and time, from the first input's tags or else these parameters. A retune, a gap or a change of gain ends a chunk. Other tags are not carried, and samples that are not finite become zero.
 

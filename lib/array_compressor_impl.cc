@@ -138,13 +138,7 @@ void array_compressor_impl::account(const chunk& done)
     d_samples += done.length;
     d_bytes += done.record.size();
     d_ratio = 4.0 * d_channels * d_samples / d_bytes;
-    double worst = 0;
-    for (int port = 0; port < d_channels; port++) {
-        if (done.report.floor[port] > 0) {
-            worst = std::max(worst, done.report.error[port] / done.report.floor[port]);
-        }
-    }
-    d_error_db = 10 * std::log10(worst);
+    d_error_db = done.report.error_db();
     if (done.report.unusable > 0 && d_zeroed.fetch_add(done.report.unusable) == 0) {
         d_logger->warn("samples that are not finite are sent as zero");
     }

@@ -59,7 +59,8 @@ def _tile(take):
     return values
 
 
-def _coefficients(header, content, bands):
+def _sections(content):
+    """A function that takes bytes from a section, and one that says whether all are taken."""
     ends = 64 + np.cumsum(np.frombuffer(content, "<u4", 16), dtype=int)
     places = [64, *ends]
 
@@ -67,6 +68,21 @@ def _coefficients(header, content, bands):
         places[section] += count
         return np.frombuffer(content, np.uint8, count, places[section] - count)
 
+    return take, lambda: places[:-1] == list(ends)
+
+
+def _row(take):
+    return np.hstack([_tile(take).reshape(2, 32) for _ in range(8)])
+
+
+def _exact(header, take):
+    (step,) = take(0, 5)[1:].view("<f4")
+    rows = [[1, 1j] @ _row(take) for _ in range(header.channels * -(-header.samples // 256))]
+    return step * np.reshape(rows, (header.channels, -1))[:, : header.samples]
+
+
+def _coefficients(header, content, bands):
+    take, is_used_up = _sections(content)
     channels, dithered = header.channels, take(0, 1)[0]
     steps = take(0, 4 * channels).view("<f4")
     high, low = divmod(header.first_sample, 2**32)
@@ -75,7 +91,7 @@ def _coefficients(header, content, bands):
     for band in rows:
         used, rank = take(1, 2)
         for row in band[:used]:
-            values = np.hstack([_tile(take).reshape(2, 32) for _ in range(8)])
+            values = _row(take)
             bits = _scramble((counter + np.arange(256)) % 2**32)
             counter += 256
             dither = (np.array([bits & 0xFFFF, bits >> 16]) - 32767.5) / 65536 * dithered
@@ -88,12 +104,14 @@ def _coefficients(header, content, bands):
             band[k:] -= 2 * np.outer(normal, normal.conj() @ band[k:]) / np.vdot(normal, normal)
         if used:
             band *= (steps * 2.0 ** (take(2, channels) / -16))[:, None]
-    assert places[:-1] == list(ends)
+    assert is_used_up()
     return rows.swapaxes(0, 1)
 
 
 def decode_chunk(header, content):
     count = header.samples
+    if content[64] == 2:
+        return _exact(header, _sections(content)[0])
     bands = next(b for b in (16, 32, 64, 128, 256) if count <= b * (256 if b > 32 else 64))
     k = np.arange(256) + 0.5
     bins = _coefficients(header, content, bands) @ np.cos(np.pi / 256 * np.outer(k, k)) / 128**0.5

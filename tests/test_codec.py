@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import codec_format
+import codec_safety
 from arraylab.codec import Settings, decode, encode
 from arraylab.errors import InputError
 from flowgraphs import flat_signal, noise
+from test_stored_formats import FORMATS
 
 CHUNK = 65536
 
@@ -112,6 +114,38 @@ def test_noise_that_rises_in_a_chunk_does_not_hide_the_quieter_part():
     assert power_db((restored(samples) - samples)[:, :20000]).max() < -10
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_awkward_scenes_keep_their_error_under_the_noise_and_the_report(seed, tmp_path):
+    outcome = codec_safety.judge(seed, tmp_path)
+    assert outcome.error_db < -6
+    assert outcome.flattery_db <= 0
+
+
+@pytest.mark.parametrize("offset", [256, 700, 30_000])
+def test_misaligned_channels_are_not_taken_for_noise_under_a_common_tone(offset):
+    wave = flat_signal(1, 1, CHUNK + 2 * offset, -0.4, 0.4, 30)[0]
+    samples = np.array([wave[k * offset :][:CHUNK] for k in range(3)]) + noise(0, 3, CHUNK)
+    samples += 30 * np.exp(0.7j * np.arange(CHUNK))
+    assert power_db(restored(samples) - samples).max() < -10
+
+
+def test_orthogonal_qpsk_streams_are_not_taken_for_noise_under_a_common_tone():
+    symbols = np.random.default_rng(0).choice([1, 1j, -1, -1j], (4, CHUNK))
+    samples = 30 * symbols + 9 * np.exp(0.7j * np.arange(CHUNK)) + noise(0, 4, CHUNK)
+    assert power_db(restored(samples) - samples).max() < -10
+
+
+def test_a_step_in_gain_under_a_strong_carrier_does_not_hide_the_quieter_part():
+    samples = noise(0, 4, CHUNK) + flat_signal(1, 4, CHUNK, 0.1, 0.12, 60)
+    samples[:, :50_000] *= 10
+    assert power_db((restored(samples) - samples)[:, 50_000:]).max() < -10
+
+
+def test_noise_is_seen_between_bursts_that_fill_the_band():
+    samples = noise(0, 4, CHUNK) + flat_signal(1, 4, CHUNK, -0.5, 0.5, 30, 9000, 20_000)
+    assert -12 < power_db(restored(samples) - samples).max() < -10
+
+
 def test_one_antenna_compresses_well_once_its_passband_is_given():
     samples = scene(1)
     assert ratio(samples, "all", None, 0.8) > max(5, 1.8 * ratio(samples))
@@ -205,6 +239,7 @@ def test_forged_chunks_with_true_checksums_are_refused_or_decoded(rounds=1500, s
         next(codec_format.records(encode(scene(antennas, count), Settings(keep))))
         for antennas, count, keep in [(3, 900, "all"), (1, 9, "all"), (16, 3000, "signals")]
     ]
+    samples.append(next(codec_format.records((FORMATS / "stream-2.arrayz").read_bytes())))
     outcomes = set()
     for _ in range(rounds):
         header, _, content = samples[rng.integers(len(samples))]

@@ -134,7 +134,7 @@ def test_samples_that_are_not_finite_are_counted():
     samples[1, 5:8] = np.nan
     data, block = compressed(samples)
     assert block.samples_zeroed() == 3
-    assert -11 < block.error_db() < -10
+    assert -10 < block.error_db() < -8
     assert np.isfinite(codec.decode(data)).all()
 
 

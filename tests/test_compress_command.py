@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ CAPTURES = [
     {"core:sample_start": 0, "core:frequency": 1e8, "core:datetime": "2024-05-17T09:30:00Z"},
     {"core:sample_start": 3 * CHUNK, "core:frequency": 2e8, "core:global_index": 10**6, "my:a": 1},
 ]
+WHITE = codec.Settings(passband=1)
 LABEL = {"core:sample_start": 9, "core:sample_count": 99, "core:comment": "größe", "my:b": [1]}
 
 
@@ -58,12 +60,45 @@ def test_a_round_trip_keeps_the_metadata_and_reports_the_true_error(original, tm
     assert fields | json.loads(original.read_text())["global"] == fields
     error_db = power_db(result.read_samples().T - samples_of(original))
     assert report["noise_floor_dbfs"] == pytest.approx([0] * 4, abs=0.3)
-    assert np.add(report["error_db"], report["noise_floor_dbfs"]) == pytest.approx(
-        error_db, abs=0.1
-    )
+    true_db = error_db - 10 * np.log10(0.82)  # The noise fills only the passband.
+    assert all(true_db < report["error_db"])
+    assert all(true_db + 1.5 > report["error_db"])
+    assert report["unknown_floor_samples"] == [0] * 4
     assert report["ratio"] == len(before) / (tmp_path / "a.zst").stat().st_size
     assert "Lossy" in said
     assert f"{report['ratio']:.2f}x" in said
+
+
+def test_the_library_gives_the_commands_answer_from_a_path_or_an_array(original, tmp_path):
+    said = json.loads(run("compress", original, "--json", "--out", tmp_path / "a").stdout)
+    assert said | asdict(codec.compress(original, tmp_path / "b")) == said
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    report = codec.compress(samples_of(original), tmp_path / "c", sample_rate=1e6, frequency=2e8)
+    assert report.error_db == said["error_db"]
+    assert np.array_equal(samples_of(tmp_path / "c"), samples_of(tmp_path / "a"))
+    assert open_recording(tmp_path / "c").captures[0].frequency == 2e8
+
+
+def test_a_floor_that_cannot_be_seen_is_said_to_be_unknown(tmp_path):
+    path = write_recording(tmp_path / "a", samples := noise(0, 1, CHUNK))
+    said = run("compress", path, "--out", tmp_path / "b")
+    assert "Unknown      the noise floor, in 100%" in said.stdout
+    assert "--passband" in said.stderr
+    report = codec.compress(path, tmp_path / "c")
+    assert (report.error_db, report.unknown_floor_samples) == ([None], [CHUNK])
+    assert -47 < power_db(samples_of(tmp_path / "b") - samples) < -45
+
+
+@pytest.mark.parametrize("stored", ["cu8", "ci16_le", "ri16_le"])
+def test_integers_that_show_no_floor_are_stored_exactly(stored, tmp_path):
+    parts = np.rint(noise(0, 5001).view(np.float32) * 9) + 128 * (stored == "cu8")
+    parts.astype("u1" if stored == "cu8" else "<i2").tofile(tmp_path / "raw")
+    recording = open_recording(tmp_path / "raw", datatype=stored)
+    report = codec.compress(recording, tmp_path / "a")
+    assert (report.exact_samples, report.unknown_floor_samples) == (recording.num_samples, [0])
+    result = codec.decompress(tmp_path / "a", tmp_path / "out")
+    assert result.datatype == "ci16_le"
+    assert np.array_equal(samples_of(result.path), samples_of(recording))
 
 
 @pytest.mark.parametrize(
@@ -76,23 +111,24 @@ def test_integers_return_in_16_bits_if_that_keeps_the_margin(
     part = np.dtype("i1" if stored == "ci8" else "<i2")
     np.rint(noise(0, CHUNK, 2).view(np.float32) * noise_steps).astype(part).tofile(tmp_path / "raw")
     recording = open_recording(tmp_path / "raw", ReadOptions(stored, num_channels=2))
-    codec.compress(recording, tmp_path / "a")
+    codec.compress(recording, tmp_path / "a", WHITE)
     result = codec.decompress(tmp_path / "a", tmp_path / "out")
     before = recording.read(0, CHUNK)
     assert result.datatype == expected
     assert -11 < power_db(samples_of(result.path) - before, None) - power_db(before, None) < -10
 
 
-@pytest.mark.parametrize(("count", "expected"), [(CHUNK + 3, "ci16_le"), (3, "cf32_le")])
-def test_a_few_samples_at_the_end_do_not_decide_the_type(count, expected, tmp_path):
-    np.rint(noise(0, 1, count).view(np.float32) * 99).astype("<i2").tofile(tmp_path / "a.ci16")
-    codec.compress(tmp_path / "a.ci16", tmp_path / "a")
-    assert codec.decompress(tmp_path / "a", tmp_path / "b").datatype == expected
+def test_a_few_samples_at_the_end_do_not_decide_the_type(tmp_path):
+    np.rint(noise(0, 1, CHUNK + 3).view(np.float32) * 99).astype("<i2").tofile(tmp_path / "a.ci16")
+    codec.compress(tmp_path / "a.ci16", tmp_path / "a", WHITE)
+    assert codec.decompress(tmp_path / "a", tmp_path / "b").datatype == "ci16_le"
 
 
 @pytest.mark.parametrize(("scale", "harm"), [(1e3, "clipped"), (1e-6, "rounding"), (0.01, None)])
 def test_harm_from_forcing_floats_into_16_bits_is_named(scale, harm, tmp_path):
-    codec.compress(write_recording(tmp_path / "a", scale * noise(0, 2, 9000)), tmp_path / "b")
+    codec.compress(
+        write_recording(tmp_path / "a", scale * noise(0, 2, 9000)), tmp_path / "b", WHITE
+    )
     notes = codec.decompress(tmp_path / "b", tmp_path / "c", "ci16_le").notes
     assert [harm in text.rsplit(": ")[-1] for text in notes] == [True] * bool(harm)
 
@@ -114,6 +150,13 @@ def test_dropped_noise_is_made_up_only_on_request_and_at_each_antennas_floor(pac
         done = open_recording(tmp_path / name).global_fields["arraylearn:compression"]
         assert done.get("noise_filled", False) == is_filled
     assert "--keep signals" in refusal("decompress", packed, "--out", path, "--fill-noise")
+
+
+def test_a_detector_is_never_shown_a_band_without_its_noise(original, tmp_path):
+    codec.compress(original, path := tmp_path / "a", codec.Settings("signals"))
+    before, after = (sorted(row["freq_lower_edge"] for row in detect(p)) for p in (original, path))
+    assert after == pytest.approx(before, abs=4000)
+    assert "no noise floor" in refusal("detect", codec.decompress(path, tmp_path / "bare").path)
 
 
 def test_a_collection_keeps_what_it_and_each_member_said(tmp_path):
@@ -213,7 +256,8 @@ def test_every_intact_chunk_comes_back_in_its_place(packed, damage, tmp_path):
     spoil, lost = DAMAGE[damage]
     records = [record for _, record, _ in codec_format.records(packed.read_bytes())]
     (path := tmp_path / "a.arrayz").write_bytes(b"".join(spoil(records)))
-    said = run("decompress", path, "--out", tmp_path / "out").stderr
+    status = 0 if damage in ("bytes added", "metadata") else 3
+    said = run("decompress", path, "--out", tmp_path / "out", status=status).stderr
     expected = samples_of(packed)
     document = json.loads((tmp_path / "out.sigmf-meta").read_text())
     if lost is not None:
@@ -225,11 +269,18 @@ def test_every_intact_chunk_comes_back_in_its_place(packed, damage, tmp_path):
     assert np.array_equal(samples_of(path), expected)
 
 
-def test_other_commands_name_what_is_lost(packed, tmp_path):
-    (tmp_path / "a").write_bytes(overwritten(packed.read_bytes(), 5000)[:-50_000])
-    said = run("detect", tmp_path / "a").stderr
+def test_other_commands_name_what_is_lost_and_their_copies_keep_the_record(packed, tmp_path):
+    (path := tmp_path / "a").write_bytes(overwritten(packed.read_bytes(), 5000)[:-50_000])
+    said = run("detect", path, "--annotate", tmp_path / "labelled", status=3).stderr
     assert "samples 0 to 65,535 are lost" in said
     assert f"cut off; samples {3 * CHUNK:,} to {COUNT - 1:,} are lost" in said
+    run("compress", path, "--out", tmp_path / "again", status=3)
+    codec.decompress(tmp_path / "again", tmp_path / "restored")
+    for name in ("labelled", "again", "restored"):
+        copy = open_recording(tmp_path / name)
+        assert copy.global_fields["arraylearn:lost_samples"] == [[0, CHUNK]]
+        assert copy.global_fields["arraylearn:cut_off_samples"] == COUNT - 3 * CHUNK
+        assert "samples 0 to 65,535 are lost" in copy.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -270,10 +321,20 @@ def test_the_first_version_of_the_format_opens():
     assert -25 < power_db(error, None) < -10
 
 
+def test_the_second_version_of_the_format_opens():
+    assert np.array_equal(samples_of(FORMATS / "compressed-2.arrayz"), samples_of(RECORDING))
+    data = (FORMATS / "stream-2.arrayz").read_bytes()  # an exact chunk, then a lossy one
+    chunks = [codec_format.decode_chunk(h, content) for h, _, content in codec_format.records(data)]
+    np.testing.assert_allclose(codec.decode(data), np.hstack(chunks), atol=1e-5)
+    assert np.array_equal(codec.decode(data)[:, :256], samples_of(RECORDING))
+    index = open_recording(FORMATS / "stream-2.arrayz").source.streams[0].samples.index
+    assert [at.gain_db for at in index.captures] == [20.7, -3]
+
+
 def test_real_captures_keep_their_detections_and_phases(recordings, tmp_path):
     for name, found in rate_distortion.real_recordings(recordings).items():
         for recording in found[::13] if name == "ula9" else found:
             outcome = rate_distortion.judge_real(recording, "all", tmp_path)
-            assert outcome.ratio > 1.9
+            assert outcome.ratio > (3.3 if name == "ula9" else 1.2)
             assert outcome.clear_changes == 0
             assert outcome.phase_degrees < 1

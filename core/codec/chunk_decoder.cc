@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "chunk_decoder.h"
 #include "directions.h"
+#include "exact.h"
 #include "scaling.h"
 #include "tiles.h"
 #include <algorithm>
@@ -58,7 +59,12 @@ bool chunk_decoder::decode(const record_header& header,
     float antenna_steps[max_channels];
     try {
         d_in.open(frame, most_bytes(shape));
-        dither offsets(d_in.take<uint8_t>(steps), header.position.first_sample);
+        const auto kind = d_in.take<coding>(steps);
+        if (kind == coding::exact) {
+            read_exactly(shape, d_in, d_rows.data(), antennas);
+            return true;
+        }
+        dither offsets(kind == coding::dithered, header.position.first_sample);
         dither noise(true, ~header.position.first_sample);
         for (int antenna = 0; antenna < shape.channels; antenna++) {
             antenna_steps[antenna] = d_in.take<float>(steps);

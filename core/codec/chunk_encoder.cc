@@ -2,6 +2,7 @@
 #include "chunk_encoder.h"
 #include "cpu_dispatch.h"
 #include "directions.h"
+#include "exact.h"
 #include "scaling.h"
 #include <algorithm>
 #include <numeric>
@@ -13,7 +14,6 @@ constexpr double usual_margin_db = 10, usual_signals_margin_db = -1;
 constexpr double guard_db = 0.25; // for the floor's own error
 constexpr float smallest_peak = 1e-30f;
 constexpr float finest_step = 1.0f / (1 << 18); // of the rms; values then fit in 29 bits
-constexpr int moment_samples = 1024;
 
 // With --keep signals, the powers over the noise at which a tile is kept: on its own, and
 // in a row where most tiles show a steady signal.
@@ -79,10 +79,22 @@ float settings::floor_in_steps() const
     return std::pow(10, (margin_db + guard_db) / 10) / 6;
 }
 
-chunk_encoder::chunk_encoder(const settings& chosen, double input_step)
-    : d_settings(chosen),
-      d_input_step(input_step),
-      d_floor_in_steps(chosen.floor_in_steps())
+double chunk_report::error_db() const
+{
+    double worst = 0;
+    for (const auto& antenna : antennas) {
+        if (!antenna.silent && !exact) {
+            if (antenna.noise == 0) {
+                return NAN;
+            }
+            worst = std::max(worst, antenna.error / antenna.noise);
+        }
+    }
+    return 10 * std::log10(worst);
+}
+
+chunk_encoder::chunk_encoder(const settings& chosen, input_format input)
+    : d_settings(chosen), d_input(input), d_floor_in_steps(chosen.floor_in_steps())
 {
 }
 
@@ -94,18 +106,15 @@ chunk_report chunk_encoder::encode(const chunk_shape& shape,
     const int channels = shape.channels;
     chunk_report report;
     d_rows.resize(channels * max_bands);
-    d_covariances.resize(channels * channels * max_bands);
-    float quietest[max_channels];
     for (int antenna = 0; antenna < channels; antenna++) {
         report.unusable += analyse(shape, antenna, antennas[antenna]);
-        quietest[antenna] = d_levels[antenna].quietest;
     }
-    for (int band = 0; band < shape.bands; band++) {
-        measure_covariance(
-            shape, &d_rows[band * channels], &d_covariances[band * channels * channels]);
-    }
+    const auto clean = ~slot_choice() << std::min(first_clean_slot(shape), slots - 1);
+    d_covariances = measure_covariances(shape, d_rows.data(), clean);
     const noise_floor floor =
-        estimate_floor(shape, d_covariances.data(), quietest, d_settings.passband);
+        estimate_floor({ shape, d_rows.data(), d_covariances.data(), d_moments.data() },
+                       { d_settings.passband, !d_settings.only_signals },
+                       d_bank);
 
     record_header header;
     header.channels = channels;
@@ -114,9 +123,9 @@ chunk_report chunk_encoder::encode(const chunk_shape& shape,
     d_out.clear();
     // At the coarse step for signals, dither would only cost bits.
     dither offsets(!d_settings.only_signals, position.first_sample);
-    d_out.put(steps, uint8_t(!d_settings.only_signals));
+    d_out.put(steps, d_settings.only_signals ? coding::rounded : coding::dithered);
     for (int antenna = 0; antenna < channels; antenna++) {
-        report.floor[antenna] = choose_steps(shape, antenna, floor.antennas[antenna]);
+        report.antennas.push_back(choose_steps(shape, antenna, floor.antennas[antenna]));
         const auto& levels = d_levels[antenna];
         const float step = levels.step > 0 ? levels.step / levels.scale : 0;
         d_out.put(steps, step);
@@ -129,8 +138,35 @@ chunk_report chunk_encoder::encode(const chunk_shape& shape,
     }
     record.assign(sizeof header, 0);
     d_out.compress(record);
+    if (std::isnan(report.error_db()) && store_exactly(shape, antennas, record)) {
+        report.exact = true;
+        header.finest_step = 0;
+        for (auto& antenna : report.antennas) {
+            antenna.error = 0;
+        }
+    }
     seal(header, record);
     return report;
+}
+
+// With no floor in view, the input's own integers may be the smaller. They then replace
+// the record's frame.
+bool chunk_encoder::store_exactly(const chunk_shape& shape,
+                                  const sample* const* antennas,
+                                  std::string& record)
+{
+    d_out.clear();
+    d_out.put(steps, coding::exact);
+    if (!write_exactly(shape, antennas, d_input.step, d_out)) {
+        return false;
+    }
+    d_exact_record.assign(sizeof(record_header), 0);
+    d_out.compress(d_exact_record);
+    const bool is_smaller = d_exact_record.size() <= record.size();
+    if (is_smaller) {
+        record.swap(d_exact_record);
+    }
+    return is_smaller;
 }
 
 // Fills the antenna's rows and levels. Returns how many samples were unusable.
@@ -152,34 +188,25 @@ int chunk_encoder::analyse(const chunk_shape& shape, int antenna, const sample* 
     }
     auto& levels = d_levels[antenna] = {};
     levels.scale = peak < smallest_peak ? 0 : std::ldexp(1.0f, -std::ilogb(peak));
-    const int moments = std::max(shape.samples / moment_samples, 1);
-    for (int moment = 0; moment < moments; moment++) {
-        const int first = moment * shape.samples / moments;
-        const int count = (moment + 1) * shape.samples / moments - first;
-        const float energy = energy_of(
-            reinterpret_cast<const float*>(samples + first), 2 * count, levels.scale);
-        levels.power += energy / shape.samples;
-        if (energy > 0 && (levels.quietest == 0 || energy / count < levels.quietest)) {
-            levels.quietest = energy / count;
-        }
-    }
+    d_moments[antenna].measure(shape, samples, levels.scale);
     d_bank.analyse(shape, samples, levels.scale, &d_rows[antenna]);
     return unusable;
 }
 
-// Returns the passband's floor, at the input's scale.
-double chunk_encoder::choose_steps(const chunk_shape& shape,
-                                   int antenna,
-                                   const antenna_floor& floor)
+// Returns what is known of the noise, at the input's scale.
+antenna_report chunk_encoder::choose_steps(const chunk_shape& shape,
+                                           int antenna,
+                                           const antenna_floor& floor)
 {
     auto& levels = d_levels[antenna];
     if (levels.scale == 0) {
-        return 0;
+        return {};
     }
-    const float input_noise = std::pow(d_input_step * levels.scale, 2) / 6;
-    const float least =
-        std::max(std::min(input_noise, levels.power),
-                 levels.power * finest_step * finest_step * d_floor_in_steps);
+    const float power = d_moments[antenna].power();
+    const float input_noise =
+        std::pow(d_input.step * levels.scale, 2) / (d_input.is_real ? 12 : 6);
+    const float least = std::max(std::min(input_noise, power),
+                                 power * finest_step * finest_step * d_floor_in_steps);
     const float top = std::max(floor.passband, least);
     levels.step = std::sqrt(top / d_floor_in_steps);
     for (int band = 0; band < shape.bands; band++) {
@@ -189,7 +216,8 @@ double chunk_encoder::choose_steps(const chunk_shape& shape,
                 std::min(std::lrint(octaves * refinements_an_octave), 255L);
         }
     }
-    return top / std::pow(double(levels.scale), 2);
+    const double unit = floor.measured > 0 ? 1 / std::pow(double(levels.scale), 2) : 0;
+    return { false, unit * floor.measured, unit * floor.total };
 }
 
 ARRAYLEARN_CPU_CLONES static void to_steps(row& values, float gain)
@@ -264,7 +292,8 @@ void chunk_encoder::write_band(const chunk_shape& shape,
             const double step = 1 / (double(gains[i]) * d_levels[i].scale);
             const float energy = energy_of(rows[i].re + first, slots - first, 1) +
                                  energy_of(rows[i].im + first, slots - first, 1);
-            report.error[i] += energy * step * step / (shape.bands * (slots - first));
+            report.antennas[i].error +=
+                energy * step * step / (shape.bands * (slots - first));
         }
     }
 }

@@ -7,7 +7,7 @@
 namespace array_codec {
 namespace {
 
-constexpr float least_prominence = 1.2f; // over the largest eigenvalue of noise alone
+constexpr float min_prominence = 1.2f; // over the largest eigenvalue of noise alone
 constexpr int power_iterations = 5;
 
 float length_of(const sample* vector, int size)
@@ -59,19 +59,15 @@ ARRAYLEARN_CPU_CLONES void reflect(const sample* normal, int size, row* rows)
     }
 }
 
-} // namespace
-
 ARRAYLEARN_CPU_CLONES void
-measure_covariance(const chunk_shape& shape, const row* rows, sample* out)
+measure_covariance(const row* rows, int size, const float* weights, sample* out)
 {
-    const int size = shape.channels, first = std::min(first_clean_slot(shape), slots - 1);
-    const float weight = 1.0f / (slots - first);
     for (int i = 0; i < size; i++) {
         row weighted;
 #pragma omp simd
         for (int slot = 0; slot < slots; slot++) {
-            weighted.re[slot] = rows[i].re[slot] * (slot < first ? 0 : weight);
-            weighted.im[slot] = rows[i].im[slot] * (slot < first ? 0 : weight);
+            weighted.re[slot] = rows[i].re[slot] * weights[slot];
+            weighted.im[slot] = rows[i].im[slot] * weights[slot];
         }
         for (int j = 0; j <= i; j++) {
             const row &a = weighted, &b = rows[j];
@@ -94,6 +90,25 @@ measure_covariance(const chunk_shape& shape, const row* rows, sample* out)
             out[i * size + j] = { sum_re, i == j ? 0 : sum_im };
         }
     }
+}
+
+} // namespace
+
+std::vector<sample>
+measure_covariances(const chunk_shape& shape, const row* rows, const slot_choice& chosen)
+{
+    const int size = shape.channels;
+    const float weight = 1.0f / chosen.count();
+    alignas(64) float weights[slots];
+    for (int slot = 0; slot < slots; slot++) {
+        weights[slot] = chosen[slot] ? weight : 0;
+    }
+    std::vector<sample> covariances(shape.bands * size * size);
+    for (int band = 0; band < shape.bands; band++) {
+        measure_covariance(
+            rows + band * size, size, weights, &covariances[band * size * size]);
+    }
+    return covariances;
 }
 
 reflection::reflection(const direction& towards) : d_size(towards.size)
@@ -157,7 +172,7 @@ strongest_direction(const sample* matrix, int size, int stride, int count, float
     const float spread = 1 + std::sqrt(float(size) / std::max(count, 1));
     const auto stands_out = [&](float strength) {
         const float others = std::max((total - strength) / (size - 1), floor);
-        return strength > least_prominence * spread * spread * others;
+        return strength > min_prominence * spread * spread * others;
     };
     // No eigenvalue passes this bound, which settles most bands of noise at once.
     const float variance = std::max(squares - 1.0f / size, 0.0f) * (size - 1) / size;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "layout.h"
+#include <bitset>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 // The spatial half of the codec: one band's covariance, and the directions that it shows.
 namespace array_codec {
@@ -14,8 +16,12 @@ inline int first_clean_slot(const chunk_shape& shape)
     return shape.first_filled_slot() + 8;
 }
 
-//! Fills out[i * channels + j] with the mean of row i times row j's conjugate.
-void measure_covariance(const chunk_shape& shape, const row* rows, sample* out);
+using slot_choice = std::bitset<slots>;
+
+//! [bands, channels, channels]: the mean of row i times row j's conjugate, in these
+//! slots.
+std::vector<sample>
+measure_covariances(const chunk_shape& shape, const row* rows, const slot_choice& chosen);
 
 //! A vector of small whole numbers. The first is real and not negative.
 struct direction {

@@ -273,6 +273,21 @@ ARRAYLEARN_CPU_CLONES void run_synthesis(const chunk_shape& shape,
     }
 }
 
+ARRAYLEARN_CPU_CLONES void run_spectra(const row* const* rows, pack* work, pack* bins)
+{
+    const cosine_transform dct{ shared(), work };
+    for (int part = 0; part < 2; part++) {
+        for (int slot = 0; slot < slots; slot += lanes) {
+            transpose([&](int i) { return part_of(*rows[i], part) + slot; },
+                      [&](int i) { return dct.in_order(part, slot + i); });
+        }
+        dct.run(part);
+        for (int bin = 0; bin < slots; bin++) {
+            std::copy_n(dct.as_left(part, bin), lanes, part_of(bins[bin], part));
+        }
+    }
+}
+
 } // namespace
 
 filter_bank::filter_bank() : d_spectrum(groups * max_bands), d_work(slots) {}
@@ -315,6 +330,13 @@ void filter_bank::synthesise(const chunk_shape& shape,
     if (padded) {
         std::copy_n(d_padded.begin() + shape.padding(), shape.samples, samples);
     }
+}
+
+std::vector<pack> filter_bank::spectra_of(const row* const* rows)
+{
+    std::vector<pack> bins(slots);
+    run_spectra(rows, d_work.data(), bins.data());
+    return bins;
 }
 
 } // namespace array_codec

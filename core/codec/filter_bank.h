@@ -26,6 +26,10 @@ public:
     void
     synthesise(const chunk_shape& shape, const row* in, float scale, sample* samples);
 
+    //! [bins]: the spectra of sixteen rows, one in each lane. Near a band's borders they
+    //! stay mixed with its neighbours'.
+    std::vector<pack> spectra_of(const row* const* rows);
+
 private:
     std::vector<pack> d_spectrum, d_work;
     std::vector<sample> d_padded;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <array>
 #include <complex>
 #include <stdexcept>
 
@@ -13,6 +14,8 @@ constexpr int max_channels = 16;
 constexpr int max_bands = 256;
 constexpr int slots = 256; // coefficients in one band
 constexpr int chunk_samples = max_bands * slots;
+
+using band_values = std::array<float, max_bands>;
 
 //! One band of one antenna or direction, slot by slot.
 struct alignas(64) row {

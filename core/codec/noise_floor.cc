@@ -1,330 +1,408 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// An antenna's noise is what the other antennas cannot predict. That sees under a signal
-// of any width, as long as it comes from fewer directions than there are antennas.
+// A flat stretch of spectrum may be noise or a wide signal. It counts as noise only if
+// the antennas are uncorrelated there, and nothing else shows it to be a signal.
 #include "noise_floor.h"
-#include "cpu_dispatch.h"
 #include "directions.h"
 #include <algorithm>
-#include <vector>
+#include <numeric>
+#include <optional>
 
 namespace array_codec {
 namespace {
 
-constexpr int batch = 16;              // bands that are inverted side by side
-constexpr int fewest_spare_slots = 16; // beyond twice the antennas
-constexpr float stopband_depth = 0.5f; // under the passband's level
-constexpr float narrowest_passband = 0.35f, usual_passband = 0.82f;
-constexpr float widest_sharp_passband = 0.9f, cliff_depth = 0.25f;
-constexpr float quiet_coherence = 0.015f;
-// Where no floor is in clear sight, the lowest level is lowered by these.
+constexpr int min_spare_snapshots = 16; // beyond twice the antennas
+constexpr float stopband_depth = 0.5f;  // under the passband's level
+constexpr float min_passband = 0.7f, usual_passband = 0.82f;
+constexpr float max_sharp_passband = 0.9f, cliff_depth = 0.25f;
+constexpr int min_plateau_bands = 8;
+constexpr float plateau_height = 2; // over the lowest level in the passband
+// Times the snapshots: what noise seldom tops, and what it never does.
+constexpr float chance_coherence = 3.7f, sure_coherence = 14;
+// Over the mean. The skirts of bursts, which are harmless, raise the nearest lags.
+constexpr float max_lag_peak = 4, max_near_lag_peak = 16;
+// Where no noise is seen, the lowest level is lowered by these.
 constexpr float array_caution = 0.5f, few_bands_caution = 0.1f;
-constexpr float plateau_height = 2;        // over the lowest level in the passband
-constexpr float quietest_tolerance = 1.2f; // the least of many powers reads low
-constexpr float most_excess = 1.6f;
-constexpr double loading = 1e-6; // of the power; floats resolve no less in a covariance
-constexpr double finest_resolved = 5 * loading;
+constexpr float total_allowance = 0.85f; // 0.7 dB, so that the reported error is a bound
+constexpr float max_excess = 1.6f;
 
-//! The noise in each band. `at_least` is infinite under signals too strong to see under.
-struct antenna_view {
-    band_values likely, at_least;
-};
-
-struct spatial_view {
-    explicit spatial_view(int size)
-        : antennas(size), clear_coherence(size / std::max(1.8f, 0.65f * size) - 1)
-    {
-    }
-
-    //! Whether most directions hold only noise.
-    bool is_clear(int band) const { return coherence[band] <= clear_coherence; }
-
-    std::vector<antenna_view> antennas; // those that are not silent
-    band_values coherence; // of n antennas' directions, n / (1 + this) hold only noise
-    const float clear_coherence;
-};
-
-//! A Hermitian matrix for each band of a batch.
-struct matrices {
-    int size;
-    alignas(64) double re[max_channels][max_channels][batch],
-        im[max_channels][max_channels][batch];
-
-    //! Gauss-Jordan, which needs no pivoting on a positive definite matrix.
-    void invert()
-    {
-        for (int k = 0; k < size; k++) {
-            double inverse[batch];
-            for (int b = 0; b < batch; b++) {
-                inverse[b] = 1 / std::max(re[k][k][b], loading / 100);
-                re[k][k][b] = 1, im[k][k][b] = 0;
-            }
-            for (int j = 0; j < size; j++) {
-                for (int b = 0; b < batch; b++) {
-                    re[k][j][b] *= inverse[b], im[k][j][b] *= inverse[b];
-                }
-            }
-            for (int i = 0; i < size; i++) {
-                if (i != k) {
-                    eliminate(i, k);
-                }
-            }
-        }
-    }
-
-    void eliminate(int i, int k)
-    {
-        double by_re[batch], by_im[batch];
-        for (int b = 0; b < batch; b++) {
-            by_re[b] = re[i][k][b], by_im[b] = im[i][k][b];
-            re[i][k][b] = im[i][k][b] = 0;
-        }
-        for (int j = 0; j < size; j++) {
-#pragma omp simd
-            for (int b = 0; b < batch; b++) {
-                re[i][j][b] -= by_re[b] * re[k][j][b] - by_im[b] * im[k][j][b];
-                im[i][j][b] -= by_re[b] * im[k][j][b] + by_im[b] * re[k][j][b];
-            }
-        }
-    }
-};
-
-ARRAYLEARN_CPU_CLONES void view_batch(const chunk_shape& shape,
-                                      const sample* covariances,
-                                      const std::vector<int>& live,
-                                      int first,
-                                      spatial_view& view)
-{
-    const int size = live.size(), count = slots - first_clean_slot(shape);
-    const auto entry = [&](int b, int i, int j) {
-        return covariances[((first + b) * shape.channels + live[i]) * shape.channels +
-                           live[j]];
-    };
-    double power[max_channels][batch], unit[max_channels][batch];
-    for (int i = 0; i < size; i++) {
-        for (int b = 0; b < batch; b++) {
-            power[i][b] = entry(b, i, i).real();
-            unit[i][b] = 1 / std::sqrt(power[i][b] + 1e-40);
-        }
-    }
-    matrices precision;
-    precision.size = size;
-    for (int i = 0; i < size; i++) {
-        for (int j = 0; j < size; j++) {
-            for (int b = 0; b < batch; b++) {
-                const double scale = unit[i][b] * unit[j][b];
-                precision.re[i][j][b] =
-                    i == j ? 1 + loading : entry(b, i, j).real() * scale;
-                precision.im[i][j][b] = entry(b, i, j).imag() * scale;
-            }
-        }
-    }
-    precision.invert();
-
-    // An antenna's squared partial correlations add up to about its share of the signals,
-    // by which the unpredictable power overstates its noise.
-    double unpredictable[max_channels][batch], share[max_channels][batch] = {};
-    for (int i = 0; i < size; i++) {
-        for (int b = 0; b < batch; b++) {
-            unpredictable[i][b] = 1 / precision.re[i][i][b];
-        }
-    }
-    std::fill_n(&view.coherence[first], batch, 0);
-    for (int i = 0; i < size; i++) {
-        for (int j = 0; j < size; j++) {
-            for (int b = 0; b < batch && i != j; b++) {
-                const double re = precision.re[i][j][b], im = precision.im[i][j][b];
-                share[i][b] +=
-                    (re * re + im * im) * unpredictable[i][b] * unpredictable[j][b] -
-                    1.0 / (count - size + 2);
-            }
-        }
-        for (int b = 0; b < batch; b++) {
-            view.coherence[first + b] += share[i][b] / size;
-        }
-    }
-    for (int b = 0; b < batch; b++) {
-        const bool clear = view.is_clear(first + b);
-        for (int i = 0; i < size; i++) {
-            const double left = unpredictable[i][b],
-                         part = std::clamp(share[i][b], 0.0, 0.9);
-            const double unbiased = power[i][b] * count / (count - size + 1);
-            const double most = unbiased * (left - (1 + part) * loading);
-            const bool resolved = left > finest_resolved && part >= 0;
-            auto& [likely, at_least] = view.antennas[i];
-            likely[first + b] = resolved ? most / (1 + part) : unbiased * finest_resolved;
-            at_least[first + b] = !resolved ? INFINITY
-                                  : clear   ? most * (1 - part)
-                                            : most / (1 + part);
-        }
-    }
-}
-
-//! A running median, round the circle of frequencies. It passes over spurs and notches.
-ARRAYLEARN_CPU_CLONES void smooth(band_values& values, int bands)
-{
-    constexpr int widest = 7;
-    const int width = bands * widest / max_bands | 1;
-    band_values sorted[widest];
-    for (int i = 0; i < width; i++) {
-        const auto first = values.begin() + (i - width / 2 + bands) % bands;
-        std::rotate_copy(
-            values.begin(), first, values.begin() + bands, sorted[i].begin());
-        for (int j = i; j > 0; j--) {
-#pragma omp simd
-            for (int band = 0; band < bands; band++) {
-                const float a = sorted[j - 1][band], b = sorted[j][band];
-                sorted[j - 1][band] = a < b ? a : b;
-                sorted[j][band] = a < b ? b : a;
-            }
-        }
-    }
-    std::copy_n(sorted[width / 2].begin(), bands, values.begin());
-}
-
-float quantile(std::vector<float>& values, double share)
+float quantile(std::vector<float> values, double share)
 {
     const auto chosen = values.begin() + int(share * values.size());
     std::nth_element(values.begin(), chosen, values.end());
     return *chosen;
 }
 
-/*!
- * How many bands at each end lie beyond the passband. One antenna cannot tell a passband
- * from a wide signal, and neither can several without enough clear bands.
- */
-std::optional<int> find_stopband(const spatial_view& view, int bands)
+std::vector<float> values_at(const band_values& values, const std::vector<int>& bands)
 {
-    int outside = bands / 2;
-    std::vector<float> levels;
-    for (const auto& antenna : view.antennas) {
-        levels.clear();
-        for (int band = bands / 10; band < bands - bands / 10; band++) {
-            if (view.is_clear(band)) {
+    std::vector<float> picked(bands.size());
+    std::transform(bands.begin(), bands.end(), picked.begin(), [&](int band) {
+        return values[band];
+    });
+    return picked;
+}
+
+//! Of all but `margin` bands at each end.
+float lowest(const band_values& values, int bands, int margin)
+{
+    return *std::min_element(values.begin() + margin, values.begin() + bands - margin);
+}
+
+//! Of bands that count as uncorrelated. Coupled antennas share a little of their noise,
+//! and streams are seldom that nearly orthogonal by chance, unless there are only two.
+float max_coherence(const spatial_view& view, bool vouched)
+{
+    const float coupling =
+        vouched ? 0.15f : 0.02f * std::clamp<int>(view.antennas.size() - 2, 0, 3);
+    return chance_coherence / view.snapshots + coupling;
+}
+
+//! The bands in which the antennas are uncorrelated and their level is lowest.
+class noise_plateau
+{
+public:
+    noise_plateau(const spatial_view& view, int bands, double passband)
+        : view(view),
+          d_bands(bands),
+          d_vouched(passband > 0),
+          d_max_coherence(max_coherence(view, d_vouched))
+    {
+        // The search keeps off the filter's slopes, and the usual passband is followed
+        // however low it dips.
+        const int stopband = d_vouched ? 0 : finstopband();
+        unsearched = d_vouched  ? (1 - passband) * bands / 2
+                     : stopband ? stopband + bands / 25
+                                : 0;
+        unfollowed = d_vouched
+                         ? unsearched
+                         : std::min<int>(stopband, (1 - usual_passband) * bands / 2);
+
+        band_values height{};
+        for (const auto& antenna : view.antennas) {
+            const float scale =
+                1 / (view.antennas.size() * lowest(antenna.at_least, bands, unsearched));
+            for (int band = 0; band < bands; band++) {
+                height[band] += scale * antenna.at_least[band];
+            }
+        }
+        for (int band = unsearched; band < bands - unsearched; band++) {
+            if (is_uncorrelated(band) && height[band] <= 2 * plateau_height) {
+                members.push_back(band);
+            }
+        }
+    }
+
+    bool is_found() const
+    {
+        return d_bands >= 64 && (view.antennas.size() > 1 || d_vouched) &&
+               int(members.size()) >= min_plateau_bands;
+    }
+
+    float level(const antenna_view& antenna) const
+    {
+        const float least = lowest(antenna.at_least, d_bands, unsearched);
+        std::vector<float> levels;
+        for (const int band : members) {
+            if (antenna.at_least[band] <= plateau_height * least) {
                 levels.push_back(antenna.at_least[band]);
             }
         }
-        if (int(levels.size()) < bands / 8) {
-            return std::nullopt;
-        }
-        const float limit = stopband_depth * quantile(levels, 0.75);
-        int low = 0; // Counted, so that a spur in the stopband does not end it.
-        for (int band = 0; band < bands / 2; band++) {
-            low +=
-                std::max(antenna.likely[band], antenna.likely[bands - 1 - band]) < limit;
-        }
-        outside = std::min(outside, low);
+        return int(levels.size()) >= min_plateau_bands ? quantile(levels, 0.5) : least;
     }
-    // Filters that pass nearly all the band slope gently; a cliff there is a carrier's
-    // edge.
-    const auto has_cliff = [&](const antenna_view& antenna) {
-        return antenna.likely[std::max(outside - 3, 0)] <
-               cliff_depth * antenna.likely[outside + 1];
-    };
-    const float share = 1 - 2.0f * outside / bands;
-    const bool is_carrier =
-        share > widest_sharp_passband &&
-        std::any_of(view.antennas.begin(), view.antennas.end(), has_cliff);
-    return share < narrowest_passband || is_carrier ? 0 : outside;
-}
 
-/*!
- * The level of the lowest plateau in the passband. Bands with no common signal give it
- * best; failing those, the clear ones; failing those too, the lowest band.
- */
-float passband_level(
-    const spatial_view& view, const band_values& levels, float lowest, int first, int end)
-{
-    std::vector<float> plateau;
-    for (const float coherence : { quiet_coherence, view.clear_coherence }) {
-        plateau.clear();
-        for (int band = first; band < end; band++) {
-            if (levels[band] <= plateau_height * lowest &&
-                view.coherence[band] <= coherence) {
-                plateau.push_back(levels[band]);
+    /*!
+     * Orthogonal streams, such as a cabled MIMO link's, are uncorrelated too. A common
+     * signal that stands over the plateau shows an array that listens to the air.
+     */
+    bool lies_under_a_signal(const spatial_view& whole) const
+    {
+        const float size = view.antennas.size();
+        band_values height{};
+        for (size_t i = 0; i < view.antennas.size(); i++) {
+            const float scale =
+                1 / (size * quantile(values_at(view.antennas[i].power, members), 0.5));
+            for (int band = 0; band < d_bands; band++) {
+                height[band] += scale * whole.antennas[i].power[band];
             }
         }
-        if (int(plateau.size()) > (end - first) / 12) {
-            return quantile(plateau, 0.5);
+        const float usual =
+            std::max(quantile(values_at(view.coherence, members), 0.5), 0.0f);
+        for (int band = unsearched; band < d_bands - unsearched; band++) {
+            const bool is_dc = band == d_bands / 2 || band == d_bands / 2 - 1;
+            if (!is_dc &&
+                whole.coherence[band] > sure_coherence / whole.snapshots + 5 * usual &&
+                height[band] > 1 + 4 / std::sqrt(size * whole.snapshots)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    const spatial_view& view;
+    int unsearched, unfollowed; // bands at each end
+    std::vector<int> members;
+
+private:
+    bool is_uncorrelated(int band) const
+    {
+        return view.smooth_coherence[band] <= d_max_coherence &&
+               view.coherence[band] <= 2 * d_max_coherence;
+    }
+
+    //! How many bands at each end lie beyond the passband.
+    int finstopband() const
+    {
+        int outside = d_bands / 2;
+        for (const auto& antenna : view.antennas) {
+            std::vector<float> levels;
+            for (int band = d_bands / 10; band < d_bands - d_bands / 10; band++) {
+                if (is_uncorrelated(band)) {
+                    levels.push_back(antenna.at_least[band]);
+                }
+            }
+            if (int(levels.size()) < min_plateau_bands) {
+                return 0;
+            }
+            const float limit = stopband_depth * quantile(levels, 0.75);
+            int low = 0; // Counted, so that a spur in the stopband does not end it.
+            for (int band = 0; band < d_bands / 2; band++) {
+                low += std::max(antenna.likely[band],
+                                antenna.likely[d_bands - 1 - band]) < limit;
+            }
+            outside = std::min(outside, low);
+        }
+        // Filters that pass nearly all the band slope gently; a cliff is a carrier's
+        // edge.
+        const float share = 1 - 2.0f * outside / d_bands;
+        const bool is_carrier =
+            share > max_sharp_passband &&
+            std::any_of(view.antennas.begin(), view.antennas.end(), [&](auto& antenna) {
+                return antenna.likely[std::max(outside - 3, 0)] <
+                       cliff_depth * antenna.likely[outside + 1];
+            });
+        return share < min_passband || is_carrier ? 0 : outside;
+    }
+
+    const int d_bands;
+    const bool d_vouched;
+    const float d_max_coherence;
+};
+
+/*!
+ * Whether neighbouring channels correlate at any lag, in a sample of the plateau's bands.
+ * A signal on channels that are not sample-aligned is uncorrelated only at lag zero.
+ */
+bool correlates_at_a_lag(const analysed_chunk& chunk,
+                         const noise_plateau& plateau,
+                         filter_bank& bank)
+{
+    static const lane_fft fft;
+    const auto& antennas = plateau.view.antennas;
+    const auto spectra_of = [&](const antenna_view& antenna) {
+        const row* rows[lanes];
+        for (int lane = 0; lane < lanes; lane++) {
+            const int band = plateau.members[lane * plateau.members.size() / lanes];
+            rows[lane] = &chunk.rows[band * chunk.shape.channels + antenna.channel];
+        }
+        return bank.spectra_of(rows);
+    };
+    auto last = spectra_of(antennas[0]);
+    for (size_t index = 1; index < antennas.size(); index++) {
+        auto cross = spectra_of(antennas[index]);
+        last.swap(cross);
+        for (int bin = 0; bin < slots; bin++) {
+            pack &a = cross[bin], &b = last[bin];
+            FOR_EACH_LANE (l) {
+                set_product(a, l, a.re[l], a.im[l], b.re[l], -b.im[l]);
+            }
+        }
+        fft.run(cross.data(), slots);
+        std::array<float, slots> lags{};
+        for (int lane = 0; lane < lanes; lane++) {
+            float energy = 1e-37f;
+            for (const pack& lag : cross) {
+                energy += lag.re[lane] * lag.re[lane] + lag.im[lane] * lag.im[lane];
+            }
+            for (int lag = 0; lag < slots; lag++) {
+                const pack& at = cross[lag];
+                lags[lag] +=
+                    (at.re[lane] * at.re[lane] + at.im[lane] * at.im[lane]) / energy;
+            }
+        }
+        // Padding gathers chance correlation into fewer lags. Lag zero has had its test.
+        const float crowding = float(chunk.shape.bands * slots) / chunk.shape.samples;
+        for (int lag = 1; lag < slots; lag++) {
+            const float limit =
+                std::min(lag, slots - lag) > 2 ? max_lag_peak : max_near_lag_peak;
+            if (lags[fft.place(lag, slots)] * slots / lanes > limit * crowding) {
+                return true;
+            }
         }
     }
-    return lowest;
+    return false;
 }
 
-//! Noise that rises for a part of the chunk must not hide the quieter part.
-float lowering_for(float quietest, const band_values& levels, int bands, float top)
+//! The clean slots that no burst touches.
+slot_choice between_bursts(const analysed_chunk& chunk, const spatial_view& view)
 {
-    float mean = 0;
-    for (int band = 0; band < bands; band++) {
-        mean += std::min(levels[band], top) / bands;
+    const int first = first_clean_slot(chunk.shape);
+    std::vector<float> powers(slots);
+    for (int band = 0; band < chunk.shape.bands; band++) {
+        for (const auto& antenna : view.antennas) {
+            const row& values = chunk.rows[band * chunk.shape.channels + antenna.channel];
+            const float scale = 1 / (antenna.power[band] + 1e-30f);
+            for (int slot = 0; slot < slots; slot++) {
+                powers[slot] += scale * (values.re[slot] * values.re[slot] +
+                                         values.im[slot] * values.im[slot]);
+            }
+        }
     }
-    return mean > quietest_tolerance * quietest ? quietest / mean : 1;
+    const float limit = 1.25f * quantile({ powers.begin() + first, powers.end() }, 0.1);
+    slot_choice chosen;
+    for (int slot = first; slot < slots; slot++) {
+        chosen[slot] = powers[slot] <= limit;
+    }
+    return chosen;
+}
+
+//! Those of the candidates that show a change in the noise best: the lowest, unless a
+//! signal's skirt leaks into them.
+std::vector<int>
+low_bands(const band_values& power, int bands, std::vector<int> candidates)
+{
+    constexpr int skirt = 3;
+    const float limit = 2 * plateau_height * quantile(values_at(power, candidates), 0.1);
+    const auto is_unfit = [&](int band) {
+        return band < skirt || band >= bands - skirt || !(power[band] > 0) ||
+               *std::max_element(&power[band - skirt], &power[band + skirt] + 1) > limit;
+    };
+    candidates.erase(std::remove_if(candidates.begin(), candidates.end(), is_unfit),
+                     candidates.end());
+    return candidates;
+}
+
+//! Each band's likely noise, but no more than `top`, as a mean over the bands.
+float total_under(const antenna_view& antenna, int bands, float top)
+{
+    float total = 0;
+    for (int band = 0; band < bands; band++) {
+        total += std::min(antenna.likely[band], top);
+    }
+    return total / bands;
+}
+
+antenna_floor
+following(const antenna_view& antenna, int bands, int unfollowed, float top, float dip)
+{
+    antenna_floor floor;
+    floor.passband = dip * top;
+    floor.total = total_allowance * dip * total_under(antenna, bands, top);
+    for (int band = 0; band < bands; band++) {
+        const bool followed = band >= unfollowed && band < bands - unfollowed;
+        floor.bands[band] = dip * (followed ? std::min(antenna.likely[band], top) : top);
+    }
+    return floor;
+}
+
+//! The lowest level anywhere, or what the loudest hidden signal would leave, if less.
+noise_floor unseen_floor(const analysed_chunk& chunk, const spatial_view& view)
+{
+    const int bands = chunk.shape.bands;
+    const float caution = bands < 64                 ? few_bands_caution
+                          : view.antennas.size() > 1 ? array_caution
+                                                     : 1;
+    std::vector<int> every_band(bands);
+    std::iota(every_band.begin(), every_band.end(), 0);
+    noise_floor floor;
+    for (const auto& antenna : view.antennas) {
+        const moments& heard = chunk.antennas[antenna.channel];
+        if (float top = caution * lowest(antenna.at_least, bands, 0);
+            top > 0 && std::isfinite(top)) {
+            const auto low = low_bands(antenna.power, bands, every_band);
+            top *= std::min(heard.dip_in(low, antenna.power), heard.dip_under(top, 1));
+            top = std::min(
+                top, heard.quietest_power() / std::pow(10.0f, hidden_snr_db / 10.0f));
+            floor.antennas[antenna.channel] = following(antenna, bands, 0, top, 1);
+        }
+    }
+    return floor;
+}
+
+//! The plateau's, unless some antenna's samples are too even for that much Gaussian
+//! noise.
+std::optional<noise_floor> seen_floor(const analysed_chunk& chunk,
+                                      const noise_plateau& plateau)
+{
+    const int bands = chunk.shape.bands, size = plateau.view.antennas.size();
+    const float kurtosis_tolerance = 0.02f + 10 / std::sqrt(chunk.shape.samples);
+    noise_floor floor;
+    band_values excess{};
+    for (const auto& antenna : plateau.view.antennas) {
+        const moments& heard = chunk.antennas[antenna.channel];
+        const float top = plateau.level(antenna),
+                    total = total_under(antenna, bands, top);
+        const float signal_share = std::max(1 - total / heard.power(), 0.0f);
+        if (heard.kurtosis() < 2 - signal_share * signal_share - kurtosis_tolerance) {
+            return std::nullopt;
+        }
+        const auto low = low_bands(antenna.power, bands, plateau.members);
+        const float dip =
+            std::min(heard.dip_in(low, antenna.power),
+                     heard.dip_under(total, 1 - 2.0f * plateau.unsearched / bands));
+        auto& found = floor.antennas[antenna.channel] =
+            following(antenna, bands, plateau.unfollowed, top, dip);
+        found.measured = top;
+        for (int band = 0; band < bands; band++) {
+            excess[band] += antenna.likely[band] / (size * found.bands[band] + 1e-37f);
+        }
+    }
+    for (int band = 0; band < bands; band++) {
+        floor.excess[band] = std::clamp(excess[band], 1.0f, max_excess);
+    }
+    return floor;
 }
 
 } // namespace
 
-noise_floor estimate_floor(const chunk_shape& shape,
-                           const sample* covariances,
-                           const float* quietest,
-                           double passband)
+noise_floor
+estimate_floor(const analysed_chunk& chunk, const floor_hints& hints, filter_bank& bank)
 {
-    const int bands = shape.bands;
-    noise_floor floor;
-    floor.excess.fill(1);
+    const chunk_shape& shape = chunk.shape;
     std::vector<int> live;
-    for (int antenna = 0; antenna < shape.channels; antenna++) {
-        if (quietest[antenna] > 0) {
-            live.push_back(antenna);
+    for (int channel = 0; channel < shape.channels; channel++) {
+        if (chunk.antennas[channel].power() > 0) {
+            live.push_back(channel);
         }
     }
-    const int size = live.size();
-    if (size == 0 || slots - first_clean_slot(shape) < 2 * size + fewest_spare_slots) {
-        return floor;
+    const int snapshots = slots - first_clean_slot(shape);
+    const int min_snapshots = 2 * live.size() + min_spare_snapshots;
+    if (live.empty() || snapshots < min_snapshots) {
+        return {};
     }
-    spatial_view view(size);
-    for (int first = 0; first < bands; first += batch) {
-        view_batch(shape, covariances, live, first, view);
-    }
-    for (auto& antenna : view.antennas) {
-        smooth(antenna.likely, bands);
-        smooth(antenna.at_least, bands);
-    }
-
-    // These count the bands at each end. The search keeps off the slopes of the filter,
-    // and the usual passband is followed however low it dips.
-    const auto found = find_stopband(view, bands);
-    int unsearched = (1 - passband) * bands / 2, unfollowed = unsearched;
-    if (passband == 0) {
-        unsearched = found > 0 ? *found + bands / 25 : 0;
-        unfollowed = std::min<int>(found.value_or(0), (1 - usual_passband) * bands / 2);
-    }
-    const float caution = bands < 64 ? few_bands_caution : size > 1 ? array_caution : 1;
-    band_values excess{};
-    for (int i = 0; i < size; i++) {
-        const auto& [likely, at_least] = view.antennas[i];
-        const float lowest = *std::min_element(&at_least[unsearched],
-                                               at_least.data() + bands - unsearched);
-        if (std::isinf(lowest)) {
-            continue;
+    const spatial_view whole(shape, chunk.covariances, live, snapshots);
+    const auto is_credible = [&](const noise_plateau& plateau) {
+        return plateau.is_found() && (hints.passband > 0 || !hints.needs_common_signal ||
+                                      plateau.lies_under_a_signal(whole));
+    };
+    std::optional<noise_floor> seen;
+    if (const noise_plateau plateau(whole, shape.bands, hints.passband);
+        plateau.is_found()) {
+        if (is_credible(plateau) && !correlates_at_a_lag(chunk, plateau, bank)) {
+            seen = seen_floor(chunk, plateau);
         }
-        const float top =
-            found ? passband_level(view, at_least, lowest, unsearched, bands - unsearched)
-                  : lowest * caution;
-        const float lowering = lowering_for(quietest[live[i]], at_least, bands, top);
-        auto& antenna = floor.antennas[live[i]];
-        antenna.passband = lowering * top;
-        for (int band = 0; band < bands; band++) {
-            const bool followed = band >= unfollowed && band < bands - unfollowed;
-            const float level = followed ? std::min(likely[band], top) : top;
-            antenna.bands[band] = lowering * level;
-            excess[band] += level > 0 ? likely[band] / level / size : 0;
+    } else if (live.size() > 1) {
+        // Bursts may fill every band, and still leave the noise in view between them.
+        const slot_choice quiet = between_bursts(chunk, whole);
+        if (const int count = quiet.count();
+            count >= 2 * min_snapshots && count < 0.95 * snapshots) {
+            const auto covariances = measure_covariances(shape, chunk.rows, quiet);
+            const spatial_view between(shape, covariances.data(), live, count);
+            if (const noise_plateau revealed(between, shape.bands, hints.passband);
+                is_credible(revealed)) {
+                seen = seen_floor(chunk, revealed);
+            }
         }
     }
-    for (int band = 0; band < bands; band++) {
-        if (view.is_clear(band) || !found) {
-            floor.excess[band] = std::clamp(excess[band], 1.0f, most_excess);
-        }
-    }
-    return floor;
+    return seen ? *seen : unseen_floor(chunk, whole);
 }
 
 } // namespace array_codec

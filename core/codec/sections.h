@@ -27,6 +27,9 @@ enum section {
     section_count = first_values + 10
 };
 
+//! The first byte of a chunk. Version 1 has no exact ones.
+enum class coding : uint8_t { rounded, dithered, exact };
+
 //! More than any chunk of this shape holds, before zstd or after it.
 inline size_t most_bytes(const chunk_shape& shape)
 {

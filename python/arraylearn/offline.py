@@ -5,6 +5,7 @@ from typing import Any
 
 from gnuradio import gr
 
+from arraylab.codec import for_detection
 from arraylab.recording import Recording, open_recording
 from arraylab.signals import Signal
 
@@ -17,6 +18,7 @@ def connect_recording(
     recording: Recording | str | Path, block: Any, repeat: bool = False
 ) -> tuple[gr.top_block, recording_source]:
     """A flowgraph that feeds every channel to the block, and its source."""
+    recording = for_detection(open_recording(recording))
     flowgraph, source = gr.top_block("play"), recording_source(recording, repeat=repeat)
     for channel in range(source.recording.num_channels):
         flowgraph.connect((source, channel), (block, channel))

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from arraylab import codec
+from arraylab._core.codec import HIDDEN_SNR_DB
 from arraylab.recording import ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable, progress_bar
@@ -37,7 +38,7 @@ KEPT = {
     "--passband",
     type=click.FloatRange(0.1, 1),
     metavar="SHARE",
-    help="The share of the band that the receiver passes. [default: measured]",
+    help="The share of the band that the receiver passes. It vouches that noise shows there.",
 )
 @options.as_json
 @options.overwrite
@@ -63,21 +64,34 @@ def compress(
         report = codec.compress(recording, out, settings, overwrite=overwrite, advance=advance)
     if report.unusable_samples:
         note(f"{plural(report.unusable_samples, 'sample')} not finite or over 1e30; stored as zero")
-    if recording.num_channels == 1 and not passband:
-        note("one antenna does not show where its passband ends; --passband may save many bits")
+    unknown = max(report.unknown_floor_samples) / recording.num_samples
+    if unknown > 0.1 and not passband:
+        note("no noise was seen in much of it; if your receiver's does show, --passband saves bits")
     if report.ratio < 1:
         note("the result is larger than the original, which is short or shows little noise")
+    lossy = report.exact_samples < recording.num_samples
     if as_json:
-        print(json.dumps({"path": str(out), "lossy": True, "keep": keep, **asdict(report)}))
+        print(json.dumps({"path": str(out), "lossy": lossy, "keep": keep, **asdict(report)}))
         return
     ratios = f"{report.ratio:.2f}x, from {report.original_bytes:,} bytes of {recording.datatype}"
     if report.ratio != report.ratio_to_16_bit:
         ratios += f" ({report.ratio_to_16_bit:.2f}x against 16-bit I and Q)"
     print(f"Wrote        {printable(str(out))}, {report.compressed_bytes:,} bytes")
-    print(f"Lossy        {KEPT[keep]}")
+    print(f"Lossy        {KEPT[keep] if lossy else 'no: every sample is stored exactly'}")
     print(f"Ratio        {ratios}")
-    print(f"Noise floor  {_levels(report.noise_floor_dbfs)} dBFS")
-    print(f"Error        {_levels(report.error_db)} dB, measured against that floor")
+    if any(level is not None for level in report.error_db):
+        print(f"Noise floor  {_levels(report.noise_floor_dbfs)} dBFS")
+        print(f"Error        at most {_levels(report.error_db)} dB, against the noise")
+    if unknown:
+        depth = HIDDEN_SNR_DB + settings.checked().margin_db
+        print(
+            f"Unknown      the noise floor, in {_percent(unknown)} of the samples; "
+            f"the error there is at least {depth:g} dB under their power"
+        )
+    if lossy and report.exact_samples:
+        print(
+            f"Exact        {_percent(report.exact_samples / recording.num_samples)} of the samples"
+        )
 
 
 @click.command()
@@ -106,8 +120,12 @@ def decompress(
     fill_noise: bool,
     overwrite: bool,
 ) -> None:
-    """Restore a compressed file as SigMF. Damaged parts are named, and written as zeros."""
+    """Restore a compressed file as SigMF.
+
+    Damaged parts are named and written as zeros, and the exit status is then 3.
+    """
     recording = codec.open_compressed(path, ReadOptions(sample_rate=rate))
+    options.watch_for_damage(recording)
     with progress_bar("Decompressing", recording.num_samples) as advance:
         restored = codec.decompress(
             recording, out, datatype, fill_noise=fill_noise, overwrite=overwrite, advance=advance
@@ -115,8 +133,12 @@ def decompress(
     for text in restored.notes:
         note(text)
     size = f"{plural(recording.num_samples, 'sample')} a channel, as {restored.datatype}"
-    print(f"Wrote {size}, to {printable(str(restored.path))}; the compression was lossy")
+    print(f"Wrote {size}, to {printable(str(restored.path))}")
 
 
 def _levels(decibels: list[float | None]) -> str:
-    return ", ".join("silent" if level is None else f"{level:.1f}" for level in decibels)
+    return ", ".join("none" if level is None else f"{level:.1f}" for level in decibels)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

@@ -10,6 +10,7 @@ from arraylab.errors import with_flags
 T = TypeVar("T")
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
+DAMAGED = 3  # the exit status when the work was done, but on a damaged compressed file
 
 flags = {"sample_rate": "--rate"}  # for each parameter; the subcommand that runs adds its own
 

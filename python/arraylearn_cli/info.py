@@ -23,6 +23,7 @@ MOST_CAPTURES_LISTED = 20
 def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
     """Describe a recording."""
     recording = open_recording(paths, reading)
+    options.watch_for_damage(recording)
     for text in recording.notes:
         note(text)
     rate, captures = recording.sample_rate, recording.captures

@@ -18,7 +18,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli.console import INTERRUPTED, flags, note
+from arraylearn_cli.console import DAMAGED, INTERRUPTED, flags, note
 
 MODULES = {  # of each subcommand
     "autoencoder": "autoencoder",
@@ -55,6 +55,11 @@ class Subcommands(click.Group):
         for each in (command, *getattr(command, "commands", {}).values()):
             flags.update({str(p.name): p.opts[0] for p in each.params if p.opts[0][0] == "-"})
         return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        super().invoke(ctx)
+        if any(is_damaged() for is_damaged in ctx.meta.get("damage_checks", ())):
+            sys.exit(DAMAGED)
 
 
 app = Subcommands(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import click
 from arraylab.errors import InputError
 from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import ReadOptions, Recording
+from arraylab.recording.compressed_format import is_damaged
 from arraylab.recording.geometry import parse_points
 from arraylearn_cli.console import note
 
@@ -88,5 +89,12 @@ def accept(recordings: Sequence[Recording], need_rate: bool = True) -> None:
                 f"pick up to {MAX_ANTENNAS} with --channels"
             )
     for recording in recordings:
+        watch_for_damage(recording)
         for text in recording.notes:
             note(text)
+
+
+def watch_for_damage(recording: Recording) -> None:
+    """Damage shows only as the samples are read, so the command asks when it has finished."""
+    checks = click.get_current_context().meta.setdefault("damage_checks", [])
+    checks.append(partial(is_damaged, recording.source))

@@ -24,7 +24,8 @@ public:
      * \param keep `all` or `signals`
      * \param margin_db how far under the noise floor the rounding error stays; by default
      * 10, or -1 for `signals`
-     * \param passband the share of the band that the receiver passes, or 0 to measure it
+     * \param passband the share of the band that the receiver passes, in which
+     * noise is vouched to show; or 0 to assume nothing
      * \param sample_rate,frequency hold until a tag says otherwise; 0 is unknown
      */
     static sptr make(int num_channels = 4,
@@ -37,7 +38,8 @@ public:
     //! So far, against 16-bit I and Q.
     virtual double ratio() const = 0;
 
-    //! The last chunk's measured error over its noise floor, on the worst antenna.
+    //! The last chunk's measured error over its noise, on the worst antenna; NaN if it
+    //! showed no noise.
     virtual double error_db() const = 0;
 
     //! Samples that were not finite, and so were sent as zero.

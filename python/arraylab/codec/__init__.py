@@ -2,6 +2,7 @@
 
 from arraylab.codec.compressing import Report, Settings, compress, encode
 from arraylab.codec.decompressing import Restored, decode, decompress, open_compressed
+from arraylab.codec.filling import for_detection
 
 __all__ = [
     "Report",
@@ -11,5 +12,6 @@ __all__ = [
     "decode",
     "decompress",
     "encode",
+    "for_detection",
     "open_compressed",
 ]

@@ -16,21 +16,28 @@ from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.files import new_file
 from arraylab.frame import check_antennas
-from arraylab.recording import Capture, Recording, open_recording
-from arraylab.recording.compressed_format import COMPRESSION
+from arraylab.recording import Capture, Recording, RecordingLike, open_recording
+from arraylab.recording.compressed_format import COMPRESSION, record_damage
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.metadata import dump_json
 from arraylab.recording.storage import Samples
 from arraylab.recording.timeline import cut_frames
 
-Encoded = tuple[bytes, list[float], list[float], int]
-
 
 @dataclass(frozen=True)
 class Settings:
-    keep: str = "all"  # or "signals"
-    margin_db: float | None = None  # of the rounding error under the floor; 10, or -1 for signals
-    passband: float = 0  # the share of the band that the receiver passes; 0 to find it
+    """What to keep.
+
+    Attributes:
+        keep: "all", or "signals" for only what stands out of the noise.
+        margin_db: How far under the noise the error stays; by default 10, or -1 for "signals".
+        passband: The share of the band that the receiver passes. Giving it vouches that some
+            noise shows there. With 0, nothing is assumed.
+    """
+
+    keep: str = "all"
+    margin_db: float | None = None
+    passband: float = 0
 
     def checked(self) -> _codec.Settings:
         try:
@@ -41,84 +48,109 @@ class Settings:
 
 @dataclass(frozen=True)
 class Report:
-    """Levels are given for each antenna, and are None for one that is silent throughout."""
+    """What `compress` did. Each list has an entry for each antenna.
+
+    Attributes:
+        ratio: Against the recording's own sample size.
+        noise_floor_dbfs: The passband's, as if it filled the band. None if no noise was seen.
+        error_db: The error over the noise in the worst chunk that showed noise, or None.
+        unknown_floor_samples: Those with loss in which no noise was seen. `error_db` does not
+            cover them.
+        exact_samples: On each antenna, those that were stored without loss.
+        unusable_samples: Those that were not finite, and so were stored as zero.
+    """
 
     original_bytes: int
     compressed_bytes: int
-    ratio: float  # against the recording's own sample size
+    ratio: float
     ratio_to_16_bit: float
-    noise_floor_dbfs: list[float | None]  # the passband's, as if it filled the band
-    error_db: list[float | None]  # the measured error over that floor
-    unusable_samples: int  # not finite, and so stored as zero
+    noise_floor_dbfs: list[float | None]
+    error_db: list[float | None]
+    unknown_floor_samples: list[int]
+    exact_samples: int
+    unusable_samples: int
+
+
+@dataclass
+class _AntennaTally:
+    seen_samples: int = 0
+    unseen_samples: int = 0
+    floor_energy: float = 0
+    worst_error: float = 0  # over the noise
+
+    def add(self, count: int, chunk: _codec.AntennaReport) -> None:
+        if chunk.noise > 0:
+            self.seen_samples += count
+            self.floor_energy += count * chunk.floor
+            self.worst_error = max(self.worst_error, chunk.error / chunk.noise)
+        elif chunk.error > 0:
+            self.unseen_samples += count
 
 
 _USUAL = Settings()
 
 
 def compress(
-    recording: Recording | str | Path,
+    recording: RecordingLike,
     out: str | Path,
     settings: Settings = _USUAL,
     *,
+    sample_rate: float | None = None,
+    frequency: float | None = None,
     overwrite: bool = False,
     advance: Callable[[int], object] = int,
 ) -> Report:
-    """Write a recording and its metadata to one file. `advance` hears of the samples done."""
-    if not isinstance(recording, Recording):
-        recording = open_recording(recording)
+    """Write a recording and its metadata to one file, with loss, as `arraylearn compress` does.
+
+    Args:
+        recording: A path, a `Recording`, or a complex array, [antennas, samples].
+        out: The file to write, such as "x.arrayz".
+        settings: What to keep.
+        sample_rate: In samples a second, in place of what the recording says.
+        frequency: The centre in Hz, in place of what the recording says.
+        overwrite: Whether `out` may be replaced. An input never is.
+        advance: Is called with the length of each chunk that is done.
+    """
+    recording = open_recording(recording, sample_rate=sample_rate, frequency=frequency)
     out, channels = Path(out), recording.num_channels
     check_antennas(channels)
     recording.check_apart([out])
-    datatype = parse_datatype(recording.datatype, recording.name)
-    step = 0 if datatype.component[0] == "f" else 2.0 ** (1 - int(datatype.component[1:]))
-    checked = settings.checked()
     document, original = describe(recording)
+    record_damage(document["global"], recording.source, verify=True)
     if COMPRESSION in document["global"]:
         original[COMPRESSION] = document["global"][COMPRESSION]
     document["global"][COMPRESSION] = {
         "keep": settings.keep,
-        "margin_db": checked.margin_db,
+        "margin_db": settings.checked().margin_db,
         "samples": recording.num_samples,
         "original": original,
     }
     metadata = _codec.metadata_record(dump_json(document, out))
-    local = threading.local()
-
-    def work(job: tuple[Position, int]) -> tuple[int, Encoded]:
-        position, count = job
-        if not vars(local):
-            local.encoder = _codec.Encoder(checked, step)
-            local.samples = np.empty((channels, CHUNK_SAMPLES), np.complex64)
-        antennas = list(local.samples[:, :count])
-        recording.read_into(position.first_sample, antennas)
-        return count, local.encoder.encode(antennas, position)
-
-    # Each antenna's samples that were not silent, and their sums of floor and relative error.
-    heard, floors, errors = ([0.0] * channels for _ in range(3))
-    unusable = 0
+    antennas = [_AntennaTally() for _ in range(channels)]
+    exact = unusable = 0
     with new_file(out, overwrite=overwrite) as temporary, temporary.open("wb") as file:
         file.write(metadata)
-        jobs = _chunks(recording.captures, recording.sample_rate)
-        for count, (record, floor, error, zeroed) in in_order(work, jobs):
+        for count, record, report in _encoded(recording, settings):
             file.write(record)
-            unusable += zeroed
-            for antenna in range(channels):
-                if floor[antenna] > 0:
-                    heard[antenna] += count
-                    floors[antenna] += count * floor[antenna]
-                    errors[antenna] += count * error[antenna] / floor[antenna]
+            exact += count * report.exact
+            unusable += report.unusable
+            for tally, antenna in zip(antennas, report.antennas, strict=True):
+                tally.add(count, antenna)
             advance(count)
         file.write(metadata)  # Again, so that no one fault can lose it.
         size = file.tell()
     values = recording.num_samples * channels
+    original_bytes = values * parse_datatype(recording.datatype, recording.name).sample_bytes
     return Report(
-        values * datatype.sample_bytes,
-        size,
-        values * datatype.sample_bytes / size,
-        values * 4 / size,
-        list(map(_mean_db, floors, heard)),
-        list(map(_mean_db, errors, heard)),
-        unusable,
+        original_bytes=original_bytes,
+        compressed_bytes=size,
+        ratio=original_bytes / size,
+        ratio_to_16_bit=values * 4 / size,
+        noise_floor_dbfs=[_db(each.floor_energy / max(each.seen_samples, 1)) for each in antennas],
+        error_db=[_db(each.worst_error) for each in antennas],
+        unknown_floor_samples=[each.unseen_samples for each in antennas],
+        exact_samples=exact,
+        unusable_samples=unusable,
     )
 
 
@@ -133,11 +165,32 @@ def encode(samples: Complexes, settings: Settings = _USUAL) -> bytes:
     def work(job: tuple[Position, int]) -> bytes:
         position, count = job
         if not vars(local):
-            local.encoder = _codec.Encoder(checked, 0)
+            local.encoder = _codec.Encoder(checked, 0, False)
         start = position.first_sample
         return local.encoder.encode(list(rows[:, start : start + count]), position)[0]
 
     return b"".join(in_order(work, _chunks([Capture(0, rows.shape[1], None, None, 0)], None)))
+
+
+def _encoded(
+    recording: Recording, settings: Settings
+) -> Iterator[tuple[int, bytes, _codec.ChunkReport]]:
+    """Each chunk's length, record and report."""
+    component = parse_datatype(recording.datatype, recording.name).component
+    step = 0 if component[0] == "f" else 2.0 ** (1 - int(component[1:]))
+    local = threading.local()
+
+    def work(job: tuple[Position, int]) -> tuple[int, bytes, _codec.ChunkReport]:
+        position, count = job
+        if not vars(local):
+            local.encoder = _codec.Encoder(settings.checked(), step, recording.is_real)
+            local.samples = np.empty((recording.num_channels, CHUNK_SAMPLES), np.complex64)
+        antennas = list(local.samples[:, :count])
+        recording.read_into(position.first_sample, antennas)
+        record, report = local.encoder.encode(antennas, position)
+        return count, record, report
+
+    return in_order(work, _chunks(recording.captures, recording.sample_rate))
 
 
 def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[Position, int]]:
@@ -159,5 +212,5 @@ def _chunks(captures: Sequence[Capture], rate: float | None) -> Iterator[tuple[P
         yield at, chunk.length
 
 
-def _mean_db(total: float, count: float) -> float | None:
-    return round(10 * math.log10(total / count), 2) if total > 0 else None
+def _db(power: float) -> float | None:
+    return round(10 * math.log10(power), 2) if power > 0 else None

@@ -10,24 +10,23 @@ from pathlib import Path
 import numpy as np
 
 from arraylab._core import codec as _codec
-from arraylab.codec.compressing import Settings
 from arraylab.codec.description import describe
+from arraylab.codec.filling import noise_in_steps
 from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, Recording
 from arraylab.recording.chunk_index import ChunkIndex, read_chunk
 from arraylab.recording.compressed_format import (
     COMPRESSION,
-    NO_FLOOR,
     CompressedSamples,
-    describe_losses,
     read_compressed,
+    record_damage,
 )
+from arraylab.recording.losses import describe_losses, joined
 from arraylab.recording.storage import Samples
 from arraylab.recording.writing import new_recording
 
 PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
-LOST = "arraylearn:lost_samples"  # a global field: the start and count of each run of zeros
 # From this step on, rounding to 16 bits adds under 0.15 dB to the error.
 FINEST_STEP_FOR_16_BITS = 6 / 2**15
 # Larger writes take large pages, which a virtual machine may first have to get from its host.
@@ -76,7 +75,9 @@ def decompress(
     was_16_bit = _was_16_bit(recording)
     is_coarse = samples.index.finest_step >= FINEST_STEP_FOR_16_BITS
     datatype = datatype or ("ci16_le" if was_16_bit and is_coarse else "cf32_le")
-    fill = _floor_in_steps(recording) if fill_noise else 0
+    fill = noise_in_steps(recording) if fill_noise else 0
+    if fill_noise and not fill:
+        raise InputError(f"{recording.name}: `fill_noise` needs a file made with --keep signals")
     if datatype not in PART_TYPES:
         raise InputError(f"the datatype must be {' or '.join(PART_TYPES)}, not {datatype!r}")
     document, _ = describe(recording)
@@ -87,17 +88,17 @@ def decompress(
     with new_recording(out, overwrite=overwrite, source=recording) as (draft,):
         meta, draft.document = draft.path, document
         damaged, clipped = _write_samples(samples, datatype, fill, may_clip, draft.data, advance)
-        if lost := _joined(samples.index.holes() + damaged):
-            document["global"][LOST] = [[each.start, len(each)] for each in lost]
-    notes = [text for text in recording.notes if not (fill and text.endswith(NO_FLOOR))]
-    notes += describe_losses(recording.source.path, _joined(damaged))
+        record_damage(document["global"], recording.source)
+    notes = [*recording.notes, *describe_losses(recording.source.path, joined(damaged))]
     if fill:
         notes.append(f"{meta}: the noise between its signals is made up")
+    elif noise_in_steps(recording):
+        notes.append(f"{meta}: holds no noise floor; for detectors, pass `fill_noise`")
     if clipped:
         notes.append(f"{meta}: {clipped:,} values were clipped to 16 bits; cf32_le keeps them")
     if datatype == "ci16_le" and not is_coarse:
         notes.append(f"{meta}: rounding to 16 bits may add to the error; cf32_le adds none")
-    return Restored(meta, datatype, lost, notes)
+    return Restored(meta, datatype, samples.lost(), notes)
 
 
 def decode(data: bytes) -> Samples:
@@ -127,13 +128,6 @@ def _was_16_bit(recording: Recording) -> bool:
         case {"original": {"core:datatype": str(name)}}:
             return "8" in name or "16" in name
     return False
-
-
-def _floor_in_steps(recording: Recording) -> float:
-    match recording.global_fields.get(COMPRESSION):
-        case {"keep": "signals", "margin_db": float(margin)}:
-            return Settings("signals", margin).checked().floor_in_steps
-    raise InputError(f"{recording.name}: only the result of compress --keep signals can be filled")
 
 
 def _write_samples(
@@ -170,15 +164,8 @@ def _write_samples(
         with closing(in_order(work, chunks)) as results:  # The threads end before the file.
             for chunk, count in enumerate(results):
                 if count is None:
+                    samples.damaged.add(chunk)
                     damaged.append(samples.span(chunk))
                 clipped += count or 0
                 advance(len(samples.span(chunk)))
     return damaged, clipped
-
-
-def _joined(spans: list[range]) -> list[range]:
-    joined: list[range] = []
-    for span in sorted(spans, key=lambda span: span.start):
-        touches = joined and joined[-1].stop == span.start
-        joined.append(range(joined.pop().start if touches else span.start, span.stop))
-    return joined

@@ -13,6 +13,7 @@ import numpy as np
 from arraylab.errors import InputError
 from arraylab.files import check_new_file, check_not_growing, copy_file, new_file
 from arraylab.recording import fields, geometry
+from arraylab.recording.compressed_format import record_damage
 from arraylab.recording.metadata import (
     COLLECTION,
     DATA,
@@ -100,6 +101,7 @@ def write_annotated(
         for stream, document, draft in zip(streams, documents, drafts, strict=True):
             draft.document = document
             _copy_samples(stream.samples, draft)
+            record_damage(document["global"], recording.source)
     return meta
 
 

@@ -17,7 +17,8 @@ from arraylab.files import reporting_os_errors
 from arraylab.recording import limits
 from arraylab.recording.chunk_index import ChunkIndex, read_chunk
 from arraylab.recording.datatypes import parse_datatype
-from arraylab.recording.metadata import parse_document
+from arraylab.recording.losses import describe_losses, joined, record_losses
+from arraylab.recording.metadata import Fields, parse_document
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.sigmf_format import described_stream
 from arraylab.recording.source import Source, Stream
@@ -27,10 +28,6 @@ from arraylab.recording.timeline import Segment
 COMPRESSED = "compressed with loss"
 SUFFIX = ".arrayz"
 COMPRESSION = "arraylearn:compression"  # a global field: what was done, and to what
-MOST_LOSSES_NAMED = 20
-NO_FLOOR = (
-    "holds no noise floor (--keep signals), which misleads detectors; see decompress --fill-noise"
-)
 
 
 def is_compressed(path: Path) -> bool:
@@ -53,14 +50,13 @@ def read_compressed(path: Path, options: ReadOptions) -> Source:
         done = fields.get(COMPRESSION)
         done = done if isinstance(done, dict) else {}
         length = limits.whole_number(done.get("samples"), f"{path}: the length in its metadata")
-        if done.get("keep") == "signals":
-            notes.append(f"{path}: {NO_FLOOR}")
     else:
         stream = _tagged_stream(samples, options)
         length = index.claimed_end - index.origin
         if index.origin:
             notes.append(f"{path}: starts at sample {index.origin:,}; the earlier ones are lost")
-    if length > samples.num_samples:
+    samples.cut_off = max(length - samples.num_samples, 0)
+    if samples.cut_off:
         notes.append(
             f"{path}: is cut off; samples {samples.num_samples:,} to {length - 1:,} are lost"
         )
@@ -71,14 +67,21 @@ def read_compressed(path: Path, options: ReadOptions) -> Source:
     return Source(path, COMPRESSED, [replace(stream, notes=notes)])
 
 
-def describe_losses(path: Path, losses: Sequence[range]) -> list[str]:
-    notes = [
-        f"{path}: is damaged; samples {lost.start:,} to {lost.stop - 1:,} are lost (now zero)"
-        for lost in losses[:MOST_LOSSES_NAMED]
-    ]
-    if rest := losses[MOST_LOSSES_NAMED:]:
-        notes.append(f"{path}: {sum(map(len, rest)):,} more samples are lost after those")
-    return notes
+def is_damaged(source: Source) -> bool:
+    """As far as it has been read."""
+    return any(each.lost() or each.cut_off or each.index.misplaced for each in _compressed(source))
+
+
+def record_damage(fields: Fields, source: Source, *, verify: bool = False) -> None:
+    """In a copy's global fields. Unless it has all been read, `verify` must look for it."""
+    for samples in _compressed(source):
+        for chunk in range(len(samples.index.offsets) * verify):
+            samples.decode(chunk, {})
+        record_losses(fields, samples.lost(), samples.cut_off)
+
+
+def _compressed(source: Source) -> list["CompressedSamples"]:
+    return [s.samples for s in source.streams if isinstance(s.samples, CompressedSamples)]
 
 
 class CompressedSamples:
@@ -91,7 +94,13 @@ class CompressedSamples:
         self.num_channels = self.index.channels
         self.num_samples = self.index.ends[-1] - self.index.origin
         self.spare_bytes = 0
-        self._reported: set[int] = set()
+        self.cut_off = 0  # samples that are missing from the end
+        self.fill = 0.0  # made-up noise for what the encoder dropped, where its step is one
+        self.damaged: set[int] = set()  # the chunks that have been found so
+
+    def lost(self) -> list[range]:
+        """The samples that are known, so far, to be read as zeros."""
+        return joined([*self.index.holes(), *map(self.span, self.damaged)])
 
     def span(self, chunk: int) -> range:
         index = self.index
@@ -118,13 +127,14 @@ class CompressedSamples:
 
     def decode(self, chunk: int, outputs: dict[int, Samples]) -> None:
         """Fills the outputs, which are keyed by their channels."""
-        if not _codec.decode(*self._chunk(chunk), [*map(outputs.get, range(self.num_channels))]):
+        antennas = [*map(outputs.get, range(self.num_channels))]
+        if not _codec.decode(*self._chunk(chunk), antennas, self.fill):
             for output in outputs.values():
                 output[:] = 0
-            if chunk not in self._reported:
+            if chunk not in self.damaged:
                 import logging  # slow to load, and most files are whole
 
-                self._reported.add(chunk)
+                self.damaged.add(chunk)
                 (text,) = describe_losses(self.region.name, [self.span(chunk)])
                 logging.getLogger("arraylab").warning(text)
 

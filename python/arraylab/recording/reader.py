@@ -13,6 +13,7 @@ from arraylab.errors import InputError
 from arraylab.recording import limits
 from arraylab.recording.compressed_format import COMPRESSED
 from arraylab.recording.datatypes import parse_datatype
+from arraylab.recording.losses import describe_losses, recorded_losses
 from arraylab.recording.metadata import identity
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.source import Annotation, Source, Stream
@@ -120,6 +121,7 @@ class Recording:
                 f"{self.name}: the files are of unequal length (up to {longest} samples); "
                 f"the first {self.num_samples} of each are read"
             )
+        yield from describe_losses(self.name, recorded_losses(self.global_fields))
         if self.captures != timelines[0] and self.annotations:
             yield f"{self.name}: `frequency` does not move the edges of existing annotations"
 
