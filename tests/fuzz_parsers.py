@@ -3,16 +3,20 @@
 The first byte of an input picks the kind of file. Anything but an InputError is a finding.
 """
 
+import gzip
 import io
 import sys
 import tarfile
 import tempfile
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import atheris
 import numpy as np
 from gnuradio import blocks, gr
+
+import other_programs as other
 
 with atheris.instrument_imports(include=["arraylab"]):
     from arraylab.bearings.calibration import Calibration
@@ -21,6 +25,7 @@ with atheris.instrument_imports(include=["arraylab"]):
     from arraylab.frame import FrameShape
     from arraylab.labels import labelled_frames
     from arraylab.recording import open_recording, write_annotated
+    from arraylab.recording.names import tuning_in_name
     from arraylab.training.run_folder import read_design
 
 FORMATS = Path(__file__).with_name("formats")
@@ -55,6 +60,17 @@ def archive():
     return stream.getvalue().rstrip(b"\0") + bytes(1024)
 
 
+def zipped():
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("a/a.sigmf-meta", META)
+        file.writestr("a/a.sigmf-data", DATA[:64])
+    return stream.getvalue()
+
+
+def text_of(path):
+    return path.read_bytes()[:255].decode(errors="surrogateescape")
+
+
 def file_meta(path):
     top = gr.top_block()
     sink = blocks.file_meta_sink(gr.sizeof_gr_complex, str(path), 1e6, max_segment_size=4)
@@ -69,6 +85,15 @@ def main(folder):
         ("a.sigmf-meta", META.replace(b"[]", LABEL), use_recording),
         ("c.sigmf-collection", b'{"collection":{"core:streams":[{"name":"b"}]}}', use_recording),
         ("d.sigmf", archive(), use_recording),
+        ("g.sigmf.gz", gzip.compress(archive()), use_recording),
+        ("h.sigmf.zip", zipped(), use_recording),
+        ("i.wav", other.wav(DATA[:64], before=other.auxi(10**9)), use_recording),
+        ("j.wav", other.wav(DATA[:64], 0xFFFE, 24, rf64=True), use_recording),
+        ("k.cdif", other.blue(DATA[:64], keywords=b"TC_PREC=1e-9", frequency=1e9), use_recording),
+        ("l.sdriq", other.sdriq(24)[:96], use_recording),
+        ("m.iqf", other.kraken_frame(other.SIGNAL[:8].reshape(2, 4)) * 2, use_recording),
+        ("n.cs16", other.stored("<i2")[:4096], use_recording),
+        ("name", b"g1_433.9M_250k-2MHz-1MSps", lambda path: tuning_in_name(text_of(path))),
         ("e.dat", file_meta(folder / "e.dat"), use_recording),
         ("f.cal", (FORMATS / "calibration-1.json").read_bytes(), use_calibration),
         (

@@ -1,11 +1,13 @@
 """SigMF reading, against the sigmf package and NumPy."""
 
+import gzip
 import json
 import os
 import pickle
 import subprocess
 import sys
 import tarfile
+import tempfile
 
 import numpy as np
 import pytest
@@ -14,7 +16,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arraylab.errors import InputError
-from arraylab.recording import Capture, ReadOptions, find_recordings, limits, open_recording
+from arraylab.recording import (
+    Capture,
+    ReadOptions,
+    find_recordings,
+    limits,
+    open_recording,
+    storage,
+)
 
 DATATYPES = [
     kind + component + order
@@ -170,17 +179,50 @@ def test_collections(tmp_path, archived):
     assert "unequal length" in recording.notes[0]
 
 
-def test_archive_from_the_sigmf_package(tmp_path):
-    sigmf.fromfile(pair(tmp_path / "in" / "a")).archive(tmp_path / "a.sigmf")
+@pytest.mark.parametrize("packing", [None, "gz", "xz", "zip"])
+def test_archive_from_the_sigmf_package(tmp_path, monkeypatch, packing):
+    written = sigmf.fromfile(pair(tmp_path / "in" / "a"))
+    written.archive(tmp_path / ".".join(filter(None, ("a.sigmf", packing))), compression=packing)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     recording = open_recording(tmp_path / "a")
     assert recording.kind == "SigMF archive"
-    np.testing.assert_array_equal(recording.read(0, recording.num_samples)[0], ramp())
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(recording)).read(0, 1000)[0], ramp())
+    assert len(find_recordings([tmp_path])) == 2
+    del recording
+    storage.open_file.cache_clear()
+    assert not list(scratch.iterdir())
+
+
+def test_an_archive_too_large_to_unpack_is_refused_at_once(tmp_path):
+    member = tarfile.TarInfo("a.sigmf-data")
+    member.size = 2**60
+    (tmp_path / "a.sigmf.gz").write_bytes(gzip.compress(member.tobuf() + bytes(2**16)))
+    assert "free space" in refusal(tmp_path / "a.sigmf.gz")
+
+
+def test_starts_that_are_missing_or_fractional(tmp_path):
+    captures = [core(frequency=1e9, length=300), core(frequency=2e9)]
+    label = core(sample_start=10.7, sample_count=20.2)
+    recording = open_recording(pair(tmp_path / "a", captures=captures, annotations=[label]))
+    assert [(c.sample_start, c.frequency) for c in recording.captures] == [(0, 1e9), (300, 2e9)]
+    assert [(a.sample_start, a.sample_count) for a in recording.annotations] == [(11, 20)]
+    assert "no core:sample_start" in refusal(pair(tmp_path / "a", captures=captures[::-1]))
+
+
+def test_sdrangel_s_rates(tmp_path):
+    def at(*rates):
+        own = [core(sample_start=n) | {"sdrangel:sample_rate": r} for n, r in enumerate(rates)]
+        return pair(tmp_path / "a", captures=own)
+
+    assert open_recording(at(2e6, 2e6)).sample_rate == 2e6
+    assert "rate changes from 1000000 to 500000 at sample 1" in refusal(at(1e6, 5e5))
 
 
 def test_bad_archives(tmp_path):
     folder = pair(tmp_path / "in" / "a").parent
-    assert "unpack" in refusal(tar(tmp_path / "a.sigmf.gz", folder, "w:gz"))
-    assert "unpack" in refusal(tar(tmp_path / "b.sigmf", folder, "w:gz"))
+    os.truncate(tar(tmp_path / "a.sigmf.gz", folder, "w:gz"), 1000)
+    assert "not a whole" in refusal(tmp_path / "a.sigmf.gz")
     os.truncate(tar(tmp_path / "c.sigmf", folder), 4000)
     assert "not a whole" in refusal(tmp_path / "c.sigmf")
     pair(folder / "b")
@@ -241,7 +283,6 @@ def test_antennas_that_disagree(tmp_path):
         ({"data": b"abc"}, {}, "no whole sample"),
         ({"dataset": "gone.dat"}, {}, "No such file"),
         ({"metadata_only": True}, {}, "no samples"),
-        ({}, {"datatype": "ci8"}, "`datatype`"),
         ({}, {"num_channels": 2}, "`num_channels`"),
         ({}, {"channels": (1,)}, "`channels`"),
         ({}, {"channels": (-1,)}, "`channels`"),

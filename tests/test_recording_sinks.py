@@ -78,7 +78,7 @@ def test_file_sink_one_file_an_antenna(tmp_path):
     ],
 )
 def test_raw_datatype(tmp_path, name, datatype, expected):
-    SAMPLES.tofile(tmp_path / name)
+    (tmp_path / name).write_bytes(bytes(64))
     assert open_recording(tmp_path / name, ReadOptions(datatype)).datatype == expected
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from gnuradio import arraylearn, blocks, gr
-from gnuradio.arraylearn.guarded_block import guarded_block
+from gnuradio.arraylearn.scheduler import guarded_block
 
 from arraylab.errors import InputError
 from arraylab.recording import open_recording, write_annotated

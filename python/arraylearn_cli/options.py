@@ -58,7 +58,7 @@ positions = click.option(
 def reading(command: Command) -> Command:
     """Adds the options that describe a recording, and passes them as one `reading`."""
 
-    @click.option("--format", "datatype", metavar="TYPE", help="Raw files' type, such as ci16_le.")
+    @click.option("--format", "datatype", metavar="TYPE", help="Sample type, such as ci16_le.")
     @click.option("--rate", "sample_rate", type=float, metavar="HZ", help="Sample rate.")
     @click.option("--frequency", type=float, metavar="HZ", help="Centre frequency.")
     @click.option("--num-channels", type=int, metavar="N", help="Channels in an interleaved file.")

@@ -23,7 +23,7 @@ from arraylab.recording.compressed_format import (
     record_damage,
 )
 from arraylab.recording.losses import describe_losses, joined
-from arraylab.recording.storage import Samples
+from arraylab.recording.storage import Samples, whole_file
 from arraylab.recording.writing import new_recording
 
 PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
@@ -47,7 +47,7 @@ _NO_OPTIONS = ReadOptions()
 def open_compressed(path: str | Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
     """As `open_recording`, but it finds the chunks even if the file's first bytes are lost."""
     options.check()
-    return Recording(read_compressed(Path(path), options), options)
+    return Recording(read_compressed(whole_file(Path(path)), options), options)
 
 
 def decompress(

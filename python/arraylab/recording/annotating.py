@@ -38,7 +38,7 @@ from arraylab.recording.writing import (
     new_recording,
 )
 
-_BLOCK_SAMPLES = 2**16
+_BLOCK_SAMPLES, _BLOCK_BYTES = 2**16, 2**20
 
 
 def check_annotation_target(recording: Recording, out: Path, *, overwrite: bool) -> None:
@@ -191,7 +191,8 @@ def _copy_samples(samples: SampleStore, draft: Draft) -> None:
                 os.truncate(draft.data, samples.num_bytes)
                 return
         with draft.data.open("wb") as file:
-            file.writelines(samples.stored_blocks())
+            for position in range(0, samples.num_bytes, _BLOCK_BYTES):
+                file.write(samples.stored_bytes(position, _BLOCK_BYTES))
         return
     own["core:datatype"] = "cf32_le" if samples.datatype.is_complex else "rf32_le"
     with draft.data.open("wb") as file:

@@ -22,7 +22,7 @@ from arraylab.recording.metadata import Fields, parse_document
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.sigmf_format import described_stream
 from arraylab.recording.source import Source, Stream
-from arraylab.recording.storage import Region, Samples, open_file, whole_file
+from arraylab.recording.storage import Region, Samples, open_file
 from arraylab.recording.timeline import Segment
 
 COMPRESSED = "compressed with loss"
@@ -38,8 +38,8 @@ def is_compressed(path: Path) -> bool:
     return False
 
 
-def read_compressed(path: Path, options: ReadOptions) -> Source:
-    samples = CompressedSamples(whole_file(path))
+def read_compressed(region: Region, options: ReadOptions) -> Source:
+    samples, path = CompressedSamples(region), region.name
     index = samples.index
     notes = describe_losses(path, index.holes())
     if index.metadata:

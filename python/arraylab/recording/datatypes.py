@@ -1,4 +1,4 @@
-"""SigMF's sample types."""
+"""SigMF's sample types, and WAV's 24-bit integers."""
 
 import re
 import reprlib
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from arraylab.errors import InputError
 
-_NAME = re.compile(r"([cr])(f32|f64|[iu](?:8|16|32))(?:_(le|be))?")
+_NAME = re.compile(r"([cr])(f32|f64|[iu](?:8|16|24|32))(?:_(le|be))?")
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Datatype:
 
 
 def parse_datatype(name: object, what: str) -> Datatype:
-    """Parse a SigMF type name; without a byte order it is little-endian."""
+    """Parse a type name; without a byte order it is little-endian."""
     match = _NAME.fullmatch(name.lower()) if isinstance(name, str) else None
     if not match:
         raise InputError(

@@ -37,12 +37,12 @@ def is_file_meta(path: Path) -> bool:
     if os.path.isfile(f"{path}{DETACHED}"):
         return True
     with reporting_os_errors(path, "read"), path.open("rb") as file:
-        return _starts_header(file.read(_FIXED_BYTES))
+        return starts_header(file.read(_FIXED_BYTES))
 
 
-def read_file_meta(path: Path, options: ReadOptions, interleaved: int) -> Source:
+def read_file_meta(data: Region, options: ReadOptions, interleaved: int) -> Source:
     """`interleaved` is the channel count when each item is one sample; headers do not say."""
-    data = whole_file(path)
+    path = data.name
     detached = Path(f"{path}{DETACHED}")
     header_file = whole_file(detached) if os.path.isfile(detached) else data
     notes: list[str] = []
@@ -50,10 +50,11 @@ def read_file_meta(path: Path, options: ReadOptions, interleaved: int) -> Source
     first = next(headers, None)
     if first is None:
         raise InputError(f"{path}: holds no whole sample")
-    in_item = first.item_bytes // first.datatype.sample_bytes
+    datatype = parse_datatype(options.datatype or first.datatype.name, str(path))
+    in_item = first.item_bytes // datatype.sample_bytes
     num_channels = in_item if in_item > 1 else interleaved
     limits.check_count(num_channels, limits.MAX_CHANNELS, "channels", path)
-    row_bytes = first.datatype.sample_bytes * num_channels
+    row_bytes = datatype.sample_bytes * num_channels
 
     # The sink starts its clock at zero when the radio gives no time.
     segments = {0: Segment(0, first.frequency, first.time_ns or None)}
@@ -78,12 +79,13 @@ def read_file_meta(path: Path, options: ReadOptions, interleaved: int) -> Source
     rate = options.sample_rate
     if rate is None and first.rate != 0:
         rate = limits.sample_rate(first.rate, f"{path}: rx_rate")
-    samples = SampleFile(data, extents, first.datatype, num_channels)
-    stream = Stream(samples, rate, list(segments.values()), notes)
+    samples = SampleFile(data, extents, datatype, num_channels)
+    overruled = None if datatype == first.datatype else first.datatype
+    stream = Stream(samples, rate, list(segments.values()), notes, overruled=overruled)
     return Source(path, "File Meta Sink output", [stream])
 
 
-def _starts_header(data: bytes) -> bool:
+def starts_header(data: bytes) -> bool:
     return data[:4] in (b"\x09\x07\x02\x00", b"\x07\x07\x02\x00") and b"\x02\x00\x04strt" in data
 
 
@@ -117,7 +119,7 @@ def _read_headers(file: Region, data: Region, notes: list[str]) -> Iterator[_Hea
             offset = position if is_inline else data_end
             size, left = header.size, max(data.size - offset, 0)
             # A size is filled in when its segment ends, so a killed sink leaves the last at 0.
-            if size == 0 and not _starts_header(os.pread(opened.fileno(), _FIXED_BYTES, position)):
+            if size == 0 and not starts_header(os.pread(opened.fileno(), _FIXED_BYTES, position)):
                 size = left
             if size and left:
                 yield replace(header, offset=offset, size=min(size, left))

@@ -11,20 +11,19 @@ from numpy.typing import NDArray
 
 from arraylab.errors import InputError
 from arraylab.recording.array_format import read_array
-from arraylab.recording.compressed_format import is_compressed, read_compressed
-from arraylab.recording.file_meta_format import DETACHED, is_file_meta, read_file_meta
+from arraylab.recording.compressed_format import is_compressed
+from arraylab.recording.digital_rf_format import channel_folders
+from arraylab.recording.file_meta_format import DETACHED, is_file_meta
+from arraylab.recording.formats import HEADER_SUFFIXES, PACKED_SUFFIXES, STDIN, read_sources
 from arraylab.recording.metadata import ARCHIVE, COLLECTION, DATA, META, sigmf_file
 from arraylab.recording.options import ReadOptions
-from arraylab.recording.raw_format import DATATYPE_BY_SUFFIX, RAW, UNTYPED_SUFFIXES, read_raw
+from arraylab.recording.raw_format import DATATYPE_BY_SUFFIX, FLOAT_ENDINGS, RAW, UNTYPED_SUFFIXES
 from arraylab.recording.reader import Recording, check_channels
-from arraylab.recording.sigmf_format import read_archive, read_collection, read_pair
 from arraylab.recording.source import Source
-from arraylab.recording.storage import whole_file
 
 RecordingLike: TypeAlias = Recording | NDArray[Any] | str | Path | Sequence[str | Path]
 
 _NO_OPTIONS = ReadOptions()
-_PACKED = {".gz", ".xz", ".bz2", ".zst", ".zip"}
 
 
 def open_recording(
@@ -41,7 +40,8 @@ def open_recording(
 
     Args:
         source: A path; several paths, one for each antenna; a complex array, [antennas, samples]
-            or [samples], which is not copied; or a recording that is already open.
+            or [samples], which is not copied; or a recording that is already open. The path "-"
+            is standard input, which is read to its end.
         options: The arguments below, as one value.
         sample_rate: In samples a second, in place of what the source says.
         frequency: The centre in Hz, in place of what the source says.
@@ -81,14 +81,7 @@ def _open_files(typed: Sequence[str | Path], options: ReadOptions) -> Recording:
         raise InputError("no recording was named")
     files = [_main_file(Path(path), options) for path in typed]
     interleaved = (options.num_channels or 1) if len(set(files)) == 1 else 1
-    sources = []
-    for file in files:
-        found = _read_sources(file, options, interleaved)
-        if len(found) > 1:
-            raise InputError(
-                f"{file}: holds {len(found)} separate recordings; unpack it and name one"
-            )
-        sources += found
+    sources = [only_source(read_sources(file, options, interleaved), file) for file in files]
     # The same raw file may stand for several antennas; other repeats come from wildcards.
     if any(source.kind != RAW for source in sources):
         sources = _distinct(sources)
@@ -106,24 +99,37 @@ def _open_files(typed: Sequence[str | Path], options: ReadOptions) -> Recording:
 def find_recordings(
     paths: Sequence[str | Path], options: ReadOptions = _NO_OPTIONS
 ) -> list[Recording]:
-    """Open each recording named, and every one under each folder named."""
+    """Open each recording named, and every one under each folder named.
+
+    In a folder, `datatype` applies only to raw files.
+    """
     options.check()
-    files: list[Path] = []
+    recordings: dict[int, tuple[Source, ReadOptions]] = {}
     for path in map(Path, paths):
-        found = (
-            sorted(_search(path, options)) if os.path.isdir(path) else [_main_file(path, options)]
-        )
+        is_folder = os.path.isdir(path)
+        found = sorted(_search(path, options)) if is_folder else [_main_file(path, options)]
         if not found:
             raise InputError(f"{path}: holds no recordings; for .bin or .dat, pass `datatype`")
-        files += found
-    interleaved = options.num_channels or 1
-    sources = [source for file in files for source in _read_sources(file, options, interleaved)]
-    return [Recording(source, options) for source in _distinct(sources)]
+        for file in found:
+            is_raw = file.suffix.lower() in {*DATATYPE_BY_SUFFIX, *UNTYPED_SUFFIXES}
+            own = replace(options, datatype=None) if is_folder and not is_raw else options
+            for source in read_sources(file, own, options.num_channels or 1):
+                recordings[id(source)] = source, own
+    distinct = _distinct([source for source, _ in recordings.values()])
+    return [Recording(*recordings[id(source)]) for source in distinct]
+
+
+def only_source(sources: Sequence[Source], file: Path) -> Source:
+    if len(sources) > 1:
+        raise InputError(
+            f"{file}: holds {len(sources)} separate recordings; unpack it and name one"
+        )
+    return sources[0]
 
 
 def _main_file(path: Path, options: ReadOptions) -> Path:
     """The file that describes the recording which `path` belongs to."""
-    if is_compressed(path):
+    if path == STDIN or is_compressed(path):
         return path
     if path.suffix == DATA:
         if os.path.exists(sigmf_file(path, META)):
@@ -135,44 +141,36 @@ def _main_file(path: Path, options: ReadOptions) -> Path:
     if path.suffix == DETACHED and os.path.isfile(path):
         return path.with_suffix("")
     if not os.path.isfile(path):
-        for suffix in (COLLECTION, META, ARCHIVE):
+        for suffix in (
+            COLLECTION,
+            META,
+            ARCHIVE,
+            *(ARCHIVE + end for end in sorted(PACKED_SUFFIXES)),
+        ):
             if os.path.isfile(f"{path}{suffix}"):
                 return Path(f"{path}{suffix}")
-    if os.path.isdir(path):
+    if os.path.isdir(path) and not channel_folders(path):
         raise InputError(f"{path}: is a folder; name a recording in it")
     return path
 
 
-def _read_sources(path: Path, options: ReadOptions, interleaved: int) -> list[Source]:
-    whole_file(path)  # refuses a pipe before any read can block on it
-    if is_compressed(path):
-        return [read_compressed(path, options)]
-    if path.suffix == META:
-        return [read_pair(path, options)]
-    if path.suffix == COLLECTION:
-        return [read_collection(path, options)]
-    if path.suffix == ARCHIVE:
-        sources = read_archive(path, options)
-        return sources if len(sources) > 1 else [replace(sources[0], path=path)]
-    if path.suffix.lower() in _PACKED:
-        raise InputError(f"{path}: is compressed, so it cannot be read in place; unpack it first")
-    read = read_file_meta if is_file_meta(path) else read_raw
-    return [read(path, options, interleaved)]
-
-
 def _search(folder: Path, options: ReadOptions) -> Iterator[Path]:
-    suffixes = {META, COLLECTION, ARCHIVE, *DATATYPE_BY_SUFFIX}
+    suffixes = {META, COLLECTION, ARCHIVE, *DATATYPE_BY_SUFFIX, *HEADER_SUFFIXES}
     if options.datatype is not None:
         suffixes |= UNTYPED_SUFFIXES
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        if channels := channel_folders(Path(parent)):
+            yield Path(parent)
+            if Path(parent) in channels:
+                folders.clear()
+        folders[:] = [f for f in folders if f[0] != "." and Path(parent, f) not in channels]
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
             suffix = path.suffix.lower()
             if (
                 suffix in suffixes
                 or is_compressed(path)
-                # Refused when opened, which is better than training without it unawares.
-                or (suffix in _PACKED and path.stem.endswith(ARCHIVE))
+                or (suffix in PACKED_SUFFIXES and path.stem.endswith(ARCHIVE))
+                or (suffix in UNTYPED_SUFFIXES and path.stem.endswith(FLOAT_ENDINGS))
                 or (suffix not in (DATA, DETACHED) and path.is_file() and is_file_meta(path))
             ):
                 yield path

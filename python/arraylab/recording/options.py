@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from arraylab.recording import limits
+from arraylab.recording.datatypes import parse_datatype
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class ReadOptions:
         return replace(self, **given)
 
     def check(self) -> None:
-        """Refuse numbers that suit no recording."""
+        """Refuse values that suit no recording."""
+        if self.datatype is not None:
+            parse_datatype(self.datatype, "`datatype`")
         if self.sample_rate is not None:
             limits.sample_rate(self.sample_rate, "`sample_rate`")
         if self.frequency is not None:

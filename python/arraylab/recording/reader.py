@@ -16,6 +16,7 @@ from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.losses import describe_losses, recorded_losses
 from arraylab.recording.metadata import identity
 from arraylab.recording.options import ReadOptions
+from arraylab.recording.plausibility import check_samples
 from arraylab.recording.source import Annotation, Source, Stream
 from arraylab.recording.storage import Samples
 from arraylab.recording.timeline import Capture, join_segments
@@ -38,8 +39,10 @@ class Recording:
         self.datatype = first.samples.datatype.name
         self.is_real = not first.samples.datatype.is_complex
         self.sample_rate = _common_rate(streams)
-        if source.kind != COMPRESSED:  # whose `datatype` was that of its original
+        doubts = []
+        if source.kind != COMPRESSED:  # whose original had the `datatype`, and was checked
             _check_datatypes(streams, options)
+            doubts = [text for s in streams for text in check_samples(s, bool(options.datatype))]
         self.num_channels = sum(len(channels) for _, channels, _ in self._routes)
         self.num_samples = min(stream.samples.num_samples for stream in streams)
         self.global_fields: Mapping[str, Any] = {
@@ -54,7 +57,7 @@ class Recording:
             centre = float(options.frequency)
             self.captures = [replace(run, frequency=centre) for run in timelines[0]]
         self.annotations: Sequence[Annotation] = _all_annotations(source, self.num_samples)
-        self.notes: Sequence[str] = list(self._oddities(streams, timelines))
+        self.notes: Sequence[str] = [*self._oddities(streams, timelines), *doubts]
 
     def require_sample_rate(self) -> float:
         if self.sample_rate is None:
@@ -176,8 +179,7 @@ def _common_rate(streams: Sequence[Stream]) -> float | None:
 def _check_datatypes(streams: Sequence[Stream], options: ReadOptions) -> None:
     expected, whose = streams[0].samples.datatype, "the first antenna"
     if options.datatype is not None:
-        what = f"{streams[0].samples.region.name}: `datatype`"
-        expected, whose = parse_datatype(options.datatype, what), "`datatype`"
+        expected, whose = parse_datatype(options.datatype, "`datatype`"), "`datatype`"
     for stream in streams:
         if stream.samples.datatype != expected:
             raise InputError(

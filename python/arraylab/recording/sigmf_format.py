@@ -1,5 +1,6 @@
 """SigMF pairs, collections and archives."""
 
+import math
 import os
 import reprlib
 from bisect import bisect_right
@@ -10,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from arraylab.errors import InputError
-from arraylab.files import reporting_os_errors
 from arraylab.recording import limits
+from arraylab.recording.archives import index_archive, normalised
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.metadata import (
     COLLECTION,
@@ -29,6 +30,8 @@ from arraylab.recording.timeline import Segment, parse_datetime
 
 Locate = Callable[[Path], Region]  # finds a file on disk or in an archive
 
+_RATE_KEYS = ("sdrangel:sample_rate", "core:sample_rate")
+
 
 def read_pair(path: Path, options: ReadOptions) -> Source:
     return Source(path, "SigMF recording", [_read_stream(path, options, whole_file)])
@@ -41,14 +44,14 @@ def read_collection(path: Path, options: ReadOptions, locate: Locate = whole_fil
     return Source(path, "SigMF collection", streams, fields)
 
 
-def read_archive(path: Path, options: ReadOptions) -> list[Source]:
+def read_archive(whole: Region, options: ReadOptions) -> list[Source]:
     """The archive's collections, and its recordings that are in none."""
-    members = _index_archive(path)
+    members, path = index_archive(whole), whole.name
 
     def locate(name: Path) -> Region:
-        if _normalised(name) not in members:
+        if normalised(name) not in members:
             raise InputError(f"{name}: is missing from the archive")
-        return members[_normalised(name)]
+        return members[normalised(name)]
 
     sources: list[Source] = []
     collected: set[Path] = set()
@@ -56,7 +59,7 @@ def read_archive(path: Path, options: ReadOptions) -> list[Source]:
         collection = read_collection(name, options, locate)
         fields = collection.collection_fields
         sources.append(Source(name, "SigMF archive", collection.streams, fields))
-        collected.update(map(_normalised, stream_paths(name, fields)))
+        collected.update(map(normalised, stream_paths(name, fields)))
     for name in sorted(name for name in members.keys() - collected if name.suffix == META):
         sources.append(Source(name, "SigMF archive", [_read_stream(name, options, locate)]))
     if not sources:
@@ -80,14 +83,10 @@ def stream_paths(collection: Path, fields: Mapping[str, Any]) -> list[Path]:
     return paths
 
 
-def _normalised(path: Path) -> Path:
-    return Path(os.path.abspath(path))
-
-
 def _beside(file: Path, name: object, key: str) -> Path:
     """The file that metadata names, which must lie under the metadata's own folder."""
     if isinstance(name, str) and name.isprintable():
-        folder, target = _normalised(file.parent), _normalised(file.parent / name)
+        folder, target = normalised(file.parent), normalised(file.parent / name)
         if folder in target.parents:
             return file.parent / target.relative_to(folder)
     raise InputError(f"{file}: {key} must name a file in this folder, not {reprlib.repr(name)}")
@@ -100,35 +99,13 @@ def _locate_inside(file: Path, locate: Locate, name: Path) -> Region:
     return locate(name)
 
 
-def _index_archive(path: Path) -> dict[Path, Region]:
-    import tarfile  # slow to load, and most recordings are not archives
-
-    whole = whole_file(path)
-    members = {}
-    try:
-        with reporting_os_errors(path, "read"), tarfile.open(path, "r:") as archive:
-            for count, member in enumerate(archive, 1):
-                limits.check_count(count, limits.MAX_ARCHIVE_MEMBERS, "archive members", path)
-                name = _normalised(path / member.name)
-                is_plain = member.isfile() and not member.issparse() and member.size >= 0
-                # macOS adds a "._" file of attributes beside each real one.
-                if is_plain and _normalised(path) in name.parents and name.name[:2] != "._":
-                    members[name] = Region(name, whole.path, member.offset_data, member.size)
-    # tarfile acts on the sizes in a header without checking them.
-    except (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError) as error:
-        raise InputError(
-            f"{path}: is not a whole, uncompressed tar archive ({error}); "
-            "if it is compressed, unpack it first"
-        ) from None
-    return members
-
-
 def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
     region = locate(path)
     document = load_document(region, "global")
     fields = document["global"]
-    datatype = parse_datatype(fields.get("core:datatype"), f"{path}: core:datatype")
-    fields["core:datatype"] = datatype.name
+    declared = parse_datatype(fields.get("core:datatype"), f"{path}: core:datatype")
+    fields["core:datatype"] = declared.name
+    datatype = parse_datatype(options.datatype or declared.name, str(path))
     num_channels = _whole(fields, "core:num_channels", path, 1, limits.MAX_CHANNELS) or 1
 
     if fields.get("core:dataset"):
@@ -142,7 +119,11 @@ def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
     end = data.size - (_whole(fields, "core:trailing_bytes", path) or 0)
     extents = _extents(captures, datatype.sample_bytes * num_channels, end, path)
     samples = SampleFile(data, extents, datatype, num_channels)
-    return replace(described_stream(samples, document, options, path), metadata_path=region.path)
+    return replace(
+        described_stream(samples, document, options, path),
+        metadata_path=region.path,
+        overruled=None if datatype == declared else declared,
+    )
 
 
 def described_stream(
@@ -151,10 +132,8 @@ def described_stream(
     """Samples, with the rate, captures and annotations that SigMF metadata gives them."""
     fields = document["global"]
     object_list(fields, "core:extensions", path)
-    rate = options.sample_rate
-    if rate is None and fields.get("core:sample_rate") is not None:
-        rate = limits.sample_rate(fields["core:sample_rate"], f"{path}: core:sample_rate")
     captures, origin = _captures(document, path)
+    rate = options.sample_rate or _sample_rate(fields, captures, path)
     # Captures that share a start describe the same samples.
     merged: dict[int, Fields] = {}
     for capture in captures:
@@ -165,6 +144,22 @@ def described_stream(
     boundaries = sorted({*merged, samples.num_samples})
     annotations = [_annotation(label, label_origin, boundaries, path) for label in labels]
     return Stream(samples, rate, segments, (), annotations, label_origin, document)
+
+
+def _sample_rate(fields: Fields, captures: Sequence[Fields], path: Path) -> float | None:
+    """SigMF has one rate, but SDRangel gives each capture its own."""
+    first = None
+    for capture in captures:
+        place = {**fields, **capture} if capture.keys() & _RATE_KEYS else fields
+        if key := next((key for key in _RATE_KEYS if place.get(key) is not None), None):
+            rate = limits.sample_rate(place[key], f"{path}: {key}")
+            first = first or rate
+            if rate != first:
+                raise InputError(
+                    f"{path}: the sample rate changes from {first:.10g} to {rate:.10g} at sample "
+                    f"{capture['core:sample_start']}; pass `sample_rate` to read it all at one rate"
+                )
+    return first
 
 
 def _captures(document: Fields, path: Path) -> tuple[list[Fields], int]:
@@ -192,8 +187,17 @@ def _sorted_entries(document: Fields, key: str, path: Path) -> tuple[list[Fields
     """Captures or annotations in order, and the index that they give the first sample."""
     offset = _whole(document["global"], "core:offset", path) or 0
     entries = object_list(document, key, path)
-    if any(_whole(entry, "core:sample_start", path) is None for entry in entries):
-        raise InputError(f"{path}: one of the {key} has no core:sample_start")
+    following = offset if key == "captures" else None  # the start of one that gives none
+    for entry in entries:
+        if entry.get("core:sample_start") is None:
+            entry["core:sample_start"] = following
+        for name in ("core:sample_start", "core:sample_count"):  # IQEngine's are fractional.
+            if isinstance(value := entry.get(name), float) and math.isfinite(value):
+                entry[name] = round(value)
+        if (start := _whole(entry, "core:sample_start", path)) is None:
+            raise InputError(f"{path}: one of the {key} has no core:sample_start")
+        length = entry.get("core:length")  # as early versions of SigMF had it
+        following = start + length if key == "captures" and isinstance(length, int) else None
     entries.sort(key=lambda entry: entry["core:sample_start"])
     # Indices should include core:offset. A smaller one shows that these count from the file.
     return entries, 0 if entries and entries[0]["core:sample_start"] < offset else offset

@@ -47,6 +47,7 @@ class Stream:
     annotations: Sequence[Annotation] = ()
     annotation_origin: int = 0  # the index that annotations give the first sample
     metadata: Mapping[str, Any] = field(default_factory=dict)  # SigMF only
+    overruled: Datatype | None = None  # the file's own type, if the user gave another
     metadata_path: Path | None = None  # resolved; the archive, for a member of one
 
     @property

@@ -1,12 +1,14 @@
 """Where bytes lie on disk, and positioned reads of the samples among them."""
 
 import os
+import shutil
 import stat
+import tempfile
 import weakref
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,11 +32,41 @@ class Region:
     path: Path  # resolved
     offset: int
     size: int
+    spool: "Spool | None" = field(default=None, compare=False)  # kept for as long as this is
 
-    def read(self, size: int) -> bytes:
-        with reporting_os_errors(self.name, "read"), self.path.open("rb") as file:
-            file.seek(self.offset)
-            return file.read(min(size, self.size))
+    def read(self, size: int, start: int = 0) -> bytes:
+        if start >= self.size:
+            return b""
+        with reporting_os_errors(self.name, "read"), self.path.open("rb", buffering=0) as file:
+            return os.pread(file.fileno(), min(size, self.size - start), self.offset + start)
+
+
+class Spool:
+    """A temporary file for what cannot be read in place. It goes with its last user."""
+
+    def __init__(self) -> None:
+        with reporting_os_errors(Path("a temporary file"), "write"):
+            descriptor, name = tempfile.mkstemp(prefix="arraylearn-")
+        os.close(descriptor)
+        self.path, self.size = Path(name).resolve(), 0
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+        self._room = shutil.disk_usage(self.path).free // 2
+
+    def check_room(self, name: Path, size: int) -> None:
+        if self.size + size > self._room:
+            raise InputError(
+                f"{name}: would take over half of the free space in {self.path.parent}; "
+                "save it as a plain file, or set TMPDIR"
+            )
+
+    def append(self, name: Path, read: Callable[[int], bytes]) -> Region:
+        """Copy until `read` gives no more."""
+        start = self.size
+        with reporting_os_errors(name, "unpack"), self.path.open("ab") as file:
+            while block := read(2**20):
+                self.check_room(name, len(block))
+                self.size += file.write(block)
+        return Region(name, self.path, start, self.size - start, self)
 
 
 def whole_file(path: Path) -> Region:
@@ -53,11 +85,17 @@ class SampleFile:
     """Interleaved samples in the given extents of a region. A sample may straddle two."""
 
     def __init__(
-        self, region: Region, extents: Iterable[Extent], datatype: Datatype, num_channels: int
+        self,
+        region: Region,
+        extents: Iterable[Extent],
+        datatype: Datatype,
+        num_channels: int,
+        gain: float = 1,
     ) -> None:
         self.region = region
         self.datatype = datatype
         self.num_channels = num_channels
+        self.gain = gain
         self._offsets = array("q")  # of each extent, in the file
         self._positions = array("q", [0])  # of each extent and of the end, in sample bytes
         end = None
@@ -70,16 +108,16 @@ class SampleFile:
                 self._positions.append(self._positions[-1])
             self._positions[-1] += size
             end = offset + size
-        self._row_bytes = datatype.sample_bytes * num_channels
-        self.num_samples, self.spare_bytes = divmod(self._positions[-1], self._row_bytes)
+        self.row_bytes = datatype.sample_bytes * num_channels
+        self.num_samples, self.spare_bytes = divmod(self._positions[-1], self.row_bytes)
         if self.num_samples == 0:
             raise InputError(f"{region.name}: holds no whole sample")
-        self.num_bytes = self.num_samples * self._row_bytes
+        self.num_bytes = self.num_samples * self.row_bytes
         self._needs_decoding = num_channels > 1 or datatype.name != "cf32_le"
 
     @property
     def has_sigmf_type(self) -> bool:
-        return self.datatype.component != "i24"
+        return self.datatype.component != "i24" and self.gain == 1
 
     @property
     def is_bare(self) -> bool:
@@ -87,13 +125,13 @@ class SampleFile:
         return self._offsets.tolist() == [0] and self.num_bytes == self.region.size
 
     def read_into(self, start: int, channels: Sequence[int], outputs: Sequence[Samples]) -> None:
-        position = start * self._row_bytes
+        position = start * self.row_bytes
         with reporting_os_errors(self.region.name, "read"):
             if self._needs_decoding:
                 file = open_file(self, self.region.path)
                 complete = read_rows(
                     file.descriptor,
-                    list(self._extents(position, len(outputs[0]) * self._row_bytes)),
+                    list(self._extents(position, len(outputs[0]) * self.row_bytes)),
                     self.datatype.name,
                     self.num_channels,
                     channels,
@@ -102,14 +140,15 @@ class SampleFile:
             else:
                 complete = self._fill(position, outputs[0].view(np.uint8).data)
         self._require(complete)
+        for output in outputs if self.gain != 1 else ():
+            output *= self.gain
 
-    def stored_blocks(self, block_bytes: int = 2**20) -> Iterator[bytearray]:
-        """The whole samples as they are stored, without headers."""
-        for position in range(0, self.num_bytes, block_bytes):
-            block = bytearray(min(block_bytes, self.num_bytes - position))
-            with reporting_os_errors(self.region.name, "read"):
-                self._require(self._fill(position, memoryview(block)))
-            yield block
+    def stored_bytes(self, position: int, size: int) -> bytearray:
+        """Part of the whole samples as they are stored, without headers."""
+        block = bytearray(min(size, self.num_bytes - position))
+        with reporting_os_errors(self.region.name, "read"):
+            self._require(self._fill(position, memoryview(block)))
+        return block
 
     def _extents(self, position: int, size: int) -> Iterator[Extent]:
         index = bisect_right(self._positions, position) - 1
