@@ -222,3 +222,14 @@ def test_a_bare_data_file_gains_metadata(tmp_path):
     SAMPLES[0].tofile(data := tmp_path / "a.sigmf-data")
     written = validated(annotate(data, tmp_path / "a", datatype="cf32"))
     np.testing.assert_array_equal(written.read_samples(), SAMPLES[0])
+
+
+def test_a_copy_keeps_a_sparse_file_s_holes(tmp_path):
+    with (source := tmp_path / "a.cf32").open("wb") as file:
+        for start in (0, 2**25):
+            file.seek(start)
+            file.write(SAMPLES[0].tobytes())
+        file.truncate(2**26)
+    copy = annotate(source, tmp_path / "b").with_suffix(".sigmf-data")
+    assert copy.read_bytes() == source.read_bytes()
+    assert copy.stat().st_blocks <= 2 * source.stat().st_blocks

@@ -1,5 +1,6 @@
 """Output files: they replace others only when asked and once whole, and have one writer each."""
 
+import errno
 import fcntl
 import io
 import os
@@ -15,6 +16,7 @@ from arraylab.errors import InputError
 Companions = Callable[[Path], Sequence[Path]]  # the files of a name; the first is appended to
 
 _FICLONE = 0x40049409  # Linux's ioctl for a reflink
+_BLOCK_BYTES = 2**20
 
 
 @contextmanager
@@ -75,11 +77,32 @@ def new_file(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """An independent copy, which takes no room on a file system that has reflinks."""
-    with suppress(OSError), source.open("rb") as old, target.open("wb") as new:
-        fcntl.ioctl(new, _FICLONE, old.fileno())
-        return
-    shutil.copyfile(source, target)
+    """An independent copy: a reflink where the file system has them. Holes stay holes."""
+    with source.open("rb", buffering=0) as old, target.open("wb") as new:
+        with suppress(OSError):
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+            return
+        status = os.fstat(old.fileno())
+        if min(status.st_size, 512 * status.st_blocks) > shutil.disk_usage(target).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        for start, end in _filled_spans(old, status.st_size):
+            new.seek(start)
+            for offset in range(start, end, _BLOCK_BYTES):
+                new.write(os.pread(old.fileno(), min(_BLOCK_BYTES, end - offset), offset))
+        new.truncate(min(status.st_size, old.seek(0, os.SEEK_END)))
+
+
+def _filled_spans(file: io.FileIO, size: int) -> Iterator[tuple[int, int]]:
+    end = 0
+    while end < size:
+        try:
+            start = file.seek(end, os.SEEK_DATA)
+        except OSError as error:
+            if error.errno == errno.ENXIO:  # Only a hole is left.
+                return
+            raise
+        end = min(file.seek(start, os.SEEK_HOLE), size)
+        yield start, end
 
 
 def unused_name(path: Path, endings: Iterable[str], companions: Companions) -> Path:
