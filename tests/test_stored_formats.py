@@ -8,6 +8,7 @@ import numpy as np
 
 from arraylab.model import Model
 from arraylab.recording import open_recording
+from arraylab.recording.geometry import read_phase_offsets
 from command import run
 
 FORMATS = Path(__file__).with_name("formats")
@@ -19,6 +20,12 @@ def test_a_recording():
     stored = np.fromfile(RECORDING.with_suffix(".sigmf-data"), "<i2").reshape(256, 2, 2) / 2**15
     np.testing.assert_array_equal(recording.read(0, 256), (stored @ [1, 1j]).T)
     assert (recording.sample_rate, recording.captures[0].frequency) == (5e6, 915e6)
+
+
+def test_a_recording_with_phase_offsets_in_its_captures():
+    recording = open_recording(FORMATS / "recording-1.1")
+    np.testing.assert_allclose(np.degrees(read_phase_offsets(recording, 0)), [0, 40])
+    np.testing.assert_allclose(np.degrees(read_phase_offsets(recording, 32)), [0, -75])
 
 
 def test_a_model_gives_the_embeddings_and_index_that_it_gave_then(tmp_path):

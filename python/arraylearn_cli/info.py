@@ -13,7 +13,7 @@ from arraylab.recording import Capture, ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
 
-MOST_CAPTURES_LISTED = 20
+MAX_CAPTURES_LISTED = 20
 
 
 @click.command()
@@ -49,9 +49,9 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
         ("Clipped", recording.global_fields.get("arraylearn:clipped_samples")),
         ("Annotations", len(recording.annotations)),
         ("Captures", len(captures)),
-        *(("", _describe(capture)) for capture in captures[:MOST_CAPTURES_LISTED]),
+        *(("", _describe(capture)) for capture in captures[:MAX_CAPTURES_LISTED]),
     ]
-    if len(captures) > MOST_CAPTURES_LISTED:
+    if len(captures) > MAX_CAPTURES_LISTED:
         lines.append(("", "... --json lists them all"))
     for label, value in lines:
         if value is not None:
