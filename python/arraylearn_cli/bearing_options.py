@@ -59,6 +59,7 @@ def direction_finder(
         from arraylab.bearings.labelled import read_reference
 
         known = open_recording(reference, ReadOptions(channels=recording.options.channels))
+        options.accept([known], need_rate=False)
         if known.num_channels != recording.num_channels:
             raise InputError(
                 f"{known.name}: has {known.num_channels} channels, not {recording.num_channels}"

@@ -1,7 +1,8 @@
 """What a recording may hold, and the checks that hold its numbers to that."""
 
 import reprlib
-from numbers import Real
+
+import numpy as np
 
 from arraylab.errors import InputError
 
@@ -14,9 +15,16 @@ MAX_INDEX = 2**63 - 1  # this and the next are the SigMF schema's
 MAX_HERTZ = 1e12
 MIN_SAMPLE_RATE = 1e-6
 
+_NUMBERS = (float, int, np.floating, np.integer)
+
 
 def number(value: object, what: str, low: float = -MAX_HERTZ, high: float = MAX_HERTZ) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, _NUMBERS)
+        or value < low
+        or not value <= high
+    ):
         raise InputError(
             f"{what} must be a number from {low:g} to {high:g}, not {reprlib.repr(value)}"
         )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from arraylab.recording.timeline import format_datetime, parse_datetime
 META, DATA, COLLECTION, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf-collection", ".sigmf"
 SIGMF_VERSION = "1.2.0"
 GEOMETRY, UNKNOWN_POINT = "spatial:element_geometry", {"unknown": True}
+_START = itemgetter("core:sample_start")
 _EXTENSION_VERSIONS = {"spatial": "1.1.0", "arraylearn": "1.1.0"}
 
 Fields = dict[str, Any]
@@ -63,24 +65,25 @@ def dump_json(document: Mapping[str, Any], file: Path) -> bytes:
 
 def dump_metadata(document: Mapping[str, Any], file: Path) -> bytes:
     """Serialise a recording's metadata, put in the form that SigMF requires."""
-    fields = {"core:version": SIGMF_VERSION, **_without_blanks(document["global"])}
+    fields = {"core:version": SIGMF_VERSION, **_without_nulls(document["global"])}
     captures, annotations = (
-        sorted(
-            map(_without_blanks, object_list(document, key, file)),
-            key=lambda entry: entry["core:sample_start"],
-        )
+        sorted(map(_without_nulls, object_list(document, key, file)), key=_START)
         for key in ("captures", "annotations")
     )
+    captures = [dict(capture) for capture in captures]
     for capture in captures:
-        if (text := capture.get("core:datetime")) and text[10:11] + text[-1] != "TZ":
+        if (text := capture.get("core:datetime")) == "":
+            del capture["core:datetime"]
+        elif text and text[10:11] + text[-1] != "TZ":
             capture["core:datetime"] = format_datetime(parse_datetime(text, str(file))[0])
-    if uses_extension(document, "spatial"):
+    namespaces = _namespaces([fields, *captures, *annotations])
+    if "spatial" in namespaces:
         channels = fields.get("core:num_channels", 1)
         fields.setdefault("spatial:channel_index", 0)
         is_whole = fields.setdefault("spatial:num_elements", channels) == channels
         for capture in captures if is_whole else ():  # otherwise a collection has the geometry
             capture.setdefault(GEOMETRY, fields.get(GEOMETRY) or [UNKNOWN_POINT] * channels)
-    _declare_extensions(fields, [fields, *captures, *annotations], file)
+    _declare_extensions(fields, namespaces, file)
     return dump_json(
         {**document, "global": fields, "captures": captures, "annotations": annotations}, file
     )
@@ -88,7 +91,7 @@ def dump_metadata(document: Mapping[str, Any], file: Path) -> bytes:
 
 def dump_collection(fields: Mapping[str, Any], file: Path) -> bytes:
     complete = {"core:version": SIGMF_VERSION, **fields}
-    _declare_extensions(complete, [complete], file)
+    _declare_extensions(complete, _namespaces([complete]), file)
     return dump_json({"collection": complete}, file)
 
 
@@ -101,23 +104,21 @@ def _namespaces(objects: Iterable[Mapping[str, Any]]) -> set[str]:
     return {key.partition(":")[0] for key in set[str]().union(*objects) if ":" in key}
 
 
-def _declare_extensions(fields: Fields, objects: Iterable[Fields], file: Path) -> None:
+def _declare_extensions(fields: Fields, namespaces: set[str], file: Path) -> None:
     declared = object_list(fields, "core:extensions", file)
     known = ["core", *(extension.get("name") for extension in declared)]
     fields["core:extensions"] = declared + [
         {"name": name, "version": _EXTENSION_VERSIONS.get(name, "1.0.0"), "optional": True}
-        for name in sorted(_namespaces(objects))
+        for name in sorted(namespaces)
         if name not in known
     ]
 
 
-def _without_blanks(fields: Mapping[str, Any]) -> Fields:
-    """Some programs write null, or an empty time, for a core field that they do not know."""
-    return {
-        key: value
-        for key, value in fields.items()
-        if not (key.startswith("core:") if value is None else key == "core:datetime" and not value)
-    }
+def _without_nulls(fields: Fields) -> Fields:
+    """Some programs write null for a core field that they do not know."""
+    if None not in fields.values():
+        return fields
+    return {k: v for k, v in fields.items() if v is not None or not k.startswith("core:")}
 
 
 def _check_text(text: bytes, file: Path) -> None:

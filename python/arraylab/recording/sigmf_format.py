@@ -189,18 +189,20 @@ def _sorted_entries(document: Fields, key: str, path: Path) -> tuple[list[Fields
     entries = object_list(document, key, path)
     following = offset if key == "captures" else None  # the start of one that gives none
     for entry in entries:
-        if entry.get("core:sample_start") is None:
-            entry["core:sample_start"] = following
-        for name in ("core:sample_start", "core:sample_count"):  # IQEngine's are fractional.
-            if isinstance(value := entry.get(name), float) and math.isfinite(value):
-                entry[name] = round(value)
+        start = entry.get("core:sample_start")
+        entry["core:sample_start"] = following if start is None else _rounded(start)
         if (start := _whole(entry, "core:sample_start", path)) is None:
             raise InputError(f"{path}: one of the {key} has no core:sample_start")
-        length = entry.get("core:length")  # as early versions of SigMF had it
-        following = start + length if key == "captures" and isinstance(length, int) else None
+        if following is not None:  # Early versions of SigMF gave each capture a length.
+            following = start + length if type(length := entry.get("core:length")) is int else None
     entries.sort(key=lambda entry: entry["core:sample_start"])
     # Indices should include core:offset. A smaller one shows that these count from the file.
     return entries, 0 if entries and entries[0]["core:sample_start"] < offset else offset
+
+
+def _rounded(index: object) -> object:
+    """IQEngine's are fractional."""
+    return round(index) if type(index) is float and math.isfinite(index) else index
 
 
 def _extents(captures: Sequence[Fields], row_bytes: int, end: int, path: Path) -> Iterator[Extent]:
@@ -230,6 +232,8 @@ def _segment(start: int, capture: Fields, origin: int, path: Path) -> Segment:
 
 def _annotation(label: Fields, origin: int, boundaries: Sequence[int], path: Path) -> Annotation:
     start = label["core:sample_start"] - origin
+    if type(length := label.get("core:sample_count")) is float:
+        label["core:sample_count"] = _rounded(length)
     count = _whole(label, "core:sample_count", path)
     if count is None:  # it lasts to the end of its capture
         index = bisect_right(boundaries, start)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from arraylab._core.samples import interleave_cf32, interleave_ci16
 from arraylab.errors import InputError
 from arraylab.files import check_new_file, new_file, reporting_os_errors
-from arraylab.recording import fields
+from arraylab.recording import fields, limits
 from arraylab.recording.metadata import (
     COLLECTION,
     DATA,
@@ -24,6 +24,7 @@ from arraylab.recording.metadata import (
     dump_collection,
     dump_metadata,
     load_document,
+    parse_document,
     sigmf_file,
 )
 from arraylab.recording.reader import Recording
@@ -184,5 +185,7 @@ def _members(collection: Path) -> list[Path]:
 
 def _global_field(meta: Path, key: str) -> object:
     with suppress(InputError):
-        return load_document(whole_file(meta), "global")["global"].get(key)
+        text = whole_file(meta).read(limits.MAX_METADATA_BYTES)
+        if key.encode() in text:  # Most have no such field, and need no parsing.
+            return parse_document(text, "global", meta)["global"].get(key)
     return None
