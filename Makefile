@@ -4,7 +4,7 @@
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 FUZZ_SECONDS ?= 120
-PACKAGES := gnuradio gnuradio-dev pybind11-dev python3-venv python3-dev g++ cmake \
+PACKAGES := gnuradio gnuradio-dev gir1.2-gtk-3.0 pybind11-dev python3-venv python3-dev g++ cmake \
 	ninja-build pkg-config libfftw3-dev libspdlog-dev libzstd-dev libeigen3-dev libhwy-dev libtbb-dev
 SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt bindings core include lib python grc \
 	examples/*.grc apps/*.grc -type f -not -path '*/__pycache__/*')
@@ -44,7 +44,6 @@ install: .venv/installed
 train: .venv/installed-train
 
 grc: install
-	@sh scripts/install-packages.sh gir1.2-gtk-3.0
 	$(BIN)/arraylearn grc $(FLOWGRAPH)
 
 apps: $(patsubst apps/%.grc,$(BIN)/%,$(wildcard apps/*.grc))

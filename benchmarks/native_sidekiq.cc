@@ -85,5 +85,6 @@ PYBIND11_MODULE(native_sidekiq, m)
                                                  py::array_t<gr_complex>,
                                                  int,
                                                  bool,
-                                                 bool>));
+                                                 bool>))
+        .def("set_rx_gain_index", [](native_sidekiq&, int) {});
 }

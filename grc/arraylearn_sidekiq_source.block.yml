@@ -52,9 +52,9 @@ parameters:
   default: -1
   hide: part
 - id: gain_scale
-  label: Gain Scale
-  dtype: real_vector
-  default: '[195, 2]'
+  label: "Gain Scale (empty: the card's)"
+  dtype: raw
+  default: '[]'
   hide: part
 
 asserts:
@@ -67,8 +67,9 @@ asserts:
 - ${ len(handles) in (0, num_channels) }
 - ${ len(set(handles) & {'A1', 'A2', 'B1', 'B2', 'C1', 'D1'}) == len(handles) }
 - ${ -1 <= topology <= 255 }
-- ${ len(gain_scale) == 2 and gain_scale[1] > 0 }
-- ${ gain >= 0 and gain_scale[0] + gain_scale[-1] * gain <= 255 }
+- ${ len(gain_scale) == 0 or (len(gain_scale) == 2 and gain_scale[1] > 0) }
+- ${ 0 <= gain <= 76 and (len(gain_scale) == 0 or gain_scale[0] + gain_scale[-1] * gain <= 255) }
+- ${ gain <= 30 or num_channels <= 2 or len(gain_scale) == 2 }
 
 inputs:
 - domain: message
@@ -106,7 +107,7 @@ documentation: |-
 
   gr-sidekiq's release has two ports; three or four channels need its pull request 30. Without the driver this block says what to install, and never simulates.
 
-  Handles names the ports, such as ['A1', 'B1']; empty takes A1, A2, B1 and B2 in order. Gain Scale is the card's gain index at 0 dB and its indexes to a dB; the default is the X4's. After any change, Settling Time of samples is discarded.
+  Handles names the ports, such as ['A1', 'B1']; empty takes A1, A2, B1 and B2 in order. Gain Scale is the card's gain index at 0 dB and its indexes to a dB; empty finds them from the card: 0 to 30 dB on an X2 or X4, 34 on an NV100, and 76 on the others. After any change, Settling Time of samples is discarded.
 
   The outputs are aligned, and tagged rx_rate, rx_freq, rx_time and rx_gain at the start and after each retune or gap. A gap tag counts the samples missing before it.
 

@@ -8,6 +8,7 @@ list(APPEND arraylearn_sources
     frame_cutter.cc
     frame_sink.cc
     framing_block.cc
+    guarded_source.cc
     interleaver.cc
     multichannel_stft_impl.cc
     recording_player.cc

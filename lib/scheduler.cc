@@ -98,6 +98,11 @@ void keep_output_sizes(gr::block& block)
 
 void report_progress(const gr::block& block) { block.detail()->d_produce_or = 1; }
 
+void share_buffers(const gr::block& host, gr::block& guest)
+{
+    guest.set_detail(host.detail());
+}
+
 void visit_tags(const gr::block& block,
                 int port,
                 uint64_t first,

@@ -42,6 +42,9 @@ void keep_output_sizes(gr::block& block);
  */
 void report_progress(const gr::block& block);
 
+//! Lets \p guest, which is in no flowgraph, write to the outputs of \p host.
+void share_buffers(const gr::block& host, gr::block& guest);
+
 using tag_visitor = std::function<void(const tag_t&)>;
 
 //! Visits an input's tags in order. get_tags_in_range() would copy each packet's.

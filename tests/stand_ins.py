@@ -7,6 +7,7 @@ its port plus 16 times the tuning in MHz, or -1 while the tuner is between frequ
 import sys
 import time
 from collections import deque
+from functools import partial
 from itertools import takewhile
 from types import SimpleNamespace
 
@@ -41,14 +42,15 @@ class sidekiq_rx(gr.basic_block):
     lists each port's packets by timestamp; without one, packets come in real time for ever.
     """
 
-    def __init__(self, arguments, script):
+    def __init__(self, arguments, script, gains):
         handles = [value for name, value in arguments.items() if name.endswith("_handle")]
         self.ports = sum(handle != 100 for handle in handles)
         super().__init__("sidekiq_rx", [], [np.complex64] * self.ports)
         self.set_output_multiple(PACKET)
         self.arguments, self.script, self.in_lockstep = arguments, script, len(handles) == 2
         self.sample_rate, self.bandwidth = arguments["sample_rate"], arguments["bandwidth"]
-        self.gain_index = arguments["gain_index"]
+        self.gains = gains
+        self.set_rx_gain_index(arguments["gain_index"])
         self.frequency = arguments.get("frequency") or arguments["frequency1"]
         self.heard = deque()  # what the next packets hold, if not `frequency`
 
@@ -71,7 +73,9 @@ class sidekiq_rx(gr.basic_block):
         self.bandwidth = value
 
     def set_rx_gain_index(self, value):
-        self.gain_index = range(256)[value]
+        if value not in self.gains:
+            raise RuntimeError("Failure: gain index is out of range")
+        self.gain_index = value
 
     def start(self):
         script = self.script or [range(0, 1 << 62, PACKET)] * self.ports
@@ -110,7 +114,7 @@ class sidekiq_rx(gr.basic_block):
             self.add_item_tag(port, offset, pmt.intern("rf_timestamp"), pmt.from_uint64(tick))
 
 
-def sidekiq(build="pull_30", script=None):
+def sidekiq(build="pull_30", script=None, gains=range(195, 256)):
     """The module `gnuradio.sidekiq`. `opened` lists the receivers made."""
     names = BUILDS[build].split()
 
@@ -120,7 +124,7 @@ def sidekiq(build="pull_30", script=None):
         whole = [value for name, value in arguments.items() if not name.startswith(floats)]
         if len(values) != len(names) or any(type(value) is not int for value in whole):
             raise TypeError("__init__(): incompatible constructor arguments")
-        module.opened.append(sidekiq_rx(arguments, script))
+        module.opened.append(sidekiq_rx(arguments, script, gains))
         return module.opened[-1]
 
     module = SimpleNamespace(sidekiq_rx=make, opened=[])
@@ -140,6 +144,8 @@ class tagging_radio(gr.sync_block):
         return True
 
     def tune(self, channel, frequency, tag=True):
+        if frequency > 6e9:
+            raise RuntimeError("Failure: set frequency")
         self.frequencies[channel] = round(frequency, -6)
         self.unsettled = SETTLING_PACKETS
         if tag:
@@ -167,18 +173,66 @@ class tagging_radio(gr.sync_block):
         return length
 
 
+class time_spec(float):
+    def get_real_secs(self):
+        return float(self)
+
+
 class usrp_source(tagging_radio):
+    """Has a board for each addrN in its address. `calls` lists its plain setters' arguments."""
+
+    locked = hears_pps = True
+
     def __init__(self, device_addr, stream_args):
         super().__init__(len(stream_args.channels))
+        self.stream_args, self.calls, self.tunings, self.command_time = stream_args, [], [], None
+        boards = max(device_addr.count("addr"), 1)
+        self.clocks, self.pulses = ["internal"] * boards, ["internal"] * boards
+        self.times = [7.0 * board for board in range(boards)]
+        for name in ("subdev_spec", "antenna", "lo_source", "lo_export_enabled"):
+            setattr(self, f"set_{name}", partial(lambda *call: self.calls.append(call), name))
 
     def get_num_mboards(self):
-        return 1
+        return len(self.times)
+
+    def set_clock_source(self, source, mboard=0):
+        self.clocks[mboard] = source
+
+    def get_clock_source(self, mboard):
+        return self.clocks[mboard]
+
+    def set_time_source(self, source, mboard=0):
+        self.pulses[mboard] = source
+
+    def get_time_source(self, mboard):
+        return self.pulses[mboard]
+
+    def get_mboard_sensor_names(self, mboard=0):
+        return ["ref_locked"]
+
+    def get_mboard_sensor(self, name, mboard=0):
+        return SimpleNamespace(to_bool=lambda: self.locked)
+
+    def set_time_unknown_pps(self, time_spec):
+        self.times = [
+            time_spec if self.hears_pps or n == 0 else t for n, t in enumerate(self.times)
+        ]
+
+    def get_time_now(self, mboard=0):
+        return time_spec(self.times[mboard])
+
+    def set_command_time(self, time_spec, mboard=0):
+        self.command_time = time_spec if mboard == UHD.ALL_MBOARDS else None
+
+    def clear_command_time(self, mboard=0):
+        self.command_time = None
 
     def set_samp_rate(self, rate):
         self.rate = rate
 
     def set_center_freq(self, freq, chan=0):
         self.tune(chan, freq)
+        self.tunings.append((chan, freq, self.command_time))
 
     def set_gain(self, gain, chan=0):
         self.gains[chan] = gain
@@ -190,6 +244,9 @@ class usrp_source(tagging_radio):
 class soapy_source(tagging_radio):
     def __init__(self, device, type, nchan, dev_args, stream_args, tune_args, other_settings):
         super().__init__(nchan)
+        self.stream_args, self.calls = stream_args, []
+        for name in ("clock_source", "time_source", "frontend_mapping", "antenna"):
+            setattr(self, f"set_{name}", partial(lambda *call: self.calls.append(call), name))
 
     def set_sample_rate(self, channel, sample_rate):
         self.rate, self.tag_now = sample_rate, True
@@ -207,10 +264,18 @@ class soapy_source(tagging_radio):
         self.gains[channel] = gain
 
 
+UHD = SimpleNamespace(
+    usrp_source=usrp_source,
+    stream_args=SimpleNamespace,
+    time_spec=time_spec,
+    ALL_MBOARDS=2**64 - 1,
+    ALL_LOS="all",
+)
+SOAPY = SimpleNamespace(source=soapy_source)
+
+
 def install():
     """For a process of its own."""
-    sys.modules["gnuradio.sidekiq"] = sidekiq()
-    sys.modules["gnuradio.uhd"] = SimpleNamespace(
-        usrp_source=usrp_source, stream_args=SimpleNamespace
+    sys.modules.update(
+        {"gnuradio.sidekiq": sidekiq(), "gnuradio.uhd": UHD, "gnuradio.soapy": SOAPY}
     )
-    sys.modules["gnuradio.soapy"] = SimpleNamespace(source=soapy_source)

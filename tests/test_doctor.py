@@ -8,6 +8,7 @@ import pytest
 from command import run
 
 NUMPY_2 = "import sys; print('compiled using NumPy 1.x', file=sys.stderr); raise ImportError('no')"
+NO_GTK = "def require_version(*_): raise ValueError('Namespace Gtk not available')"
 FAULTS = {
     "numpy.py": ("raise ImportError('damaged')", "NumPy", "--force-reinstall numpy"),
     "onnxruntime.py": (
@@ -25,8 +26,10 @@ FAULTS = {
 }
 
 
-def test_a_sound_install_passes_with_notes_for_what_is_optional():
-    report = run("doctor", "--antennas", 2).stdout
+def test_a_sound_install_passes_with_notes_for_what_is_optional(tmp_path):
+    (tmp_path / "gi.py").write_text(NO_GTK)
+    report = run("doctor", "--antennas", 2, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stdout
+    assert re.search(r"^note +GRC's window +GRC needs GTK 3", report, re.M)
     assert float(re.search(r"^ok +Detection +holds 2 x (\d+) MS/s", report, re.M)[1]) > 0
     assert re.search(r"^note +Sidekiq .*\n +Fix: .*gr-sidekiq", report, re.M)
     assert "FAULT" not in report
@@ -43,6 +46,12 @@ def test_a_fault_is_named_with_its_fix(name, tmp_path):
     result = run("doctor", status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert re.search(rf"^FAULT {part} .*\n +Fix: .*{re.escape(fix)}", result.stdout, re.M)
     assert not result.stderr
+
+
+def test_an_editor_without_gtk_is_refused_in_one_line(tmp_path):
+    (tmp_path / "gi.py").write_text(NO_GTK)
+    result = run("grc", status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert re.fullmatch(r"arraylearn: error: GRC needs GTK 3 .* gir1.2-gtk-3.0\n", result.stderr)
 
 
 def test_grc_compiles_an_installed_example_from_anywhere(tmp_path):

@@ -25,6 +25,7 @@ from arraylearn_cli.demo import NBIOT
 from command import run as run_command
 from command import write_recording
 from flowgraphs import flat_signal, noise
+from kraken_server import KrakenServer
 from radios import python_command, run_python, wait_until
 
 ROOT = Path(__file__).parents[1]
@@ -275,17 +276,60 @@ def test_the_apps_refuse_bad_input_in_one_line(compiled, tmp_path, app, options,
     assert not list(tmp_path.iterdir())
 
 
-def test_an_app_gives_up_a_silent_radio(compiled, tmp_path):
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("start = lambda _: time.sleep(60)", "stopped sending samples"),
+        (
+            "start = lambda _: int('B210')",
+            "cannot start: invalid literal for int() with base 10: 'B210'",
+        ),
+    ],
+)
+def test_an_app_gives_up_a_radio_that_fails(compiled, tmp_path, fault, cause):
     code = f"""
 import runpy, time
 from gnuradio.arraylearn import apps
-stand_ins.sidekiq_rx.general_work = lambda *_: time.sleep(0.01) or 0
-apps.SILENCE_SECONDS = 0.2
+stand_ins.sidekiq_rx.{fault}
+sys.modules["gnuradio.arraylearn.radio_source"].SILENCE_SECONDS = apps.STOPPING_SECONDS = 0.3
 runpy.run_path({str(compiled / "arraylearn_recorder.py")!r}, run_name="__main__")
 """
     result = run_python(code, cwd=tmp_path)
-    assert result.returncode == 1
-    assert result.stderr.endswith("stopped sending samples\n")
+    assert (result.returncode, result.stderr) == (1, f"error: Epiq Sidekiq, card 0: {cause}\n")
+
+
+def test_ctrl_c_while_an_app_loads_prints_nothing(compiled, tmp_path):
+    (tmp_path / "gnuradio.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    for app in compiled.glob("arraylearn_*.py"):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        result = subprocess.run([sys.executable, app], env=environment, capture_output=True)
+        assert (result.returncode, result.stderr) == (-signal.SIGINT, b"")
+
+
+def test_the_recorder_takes_any_number_of_antennas_and_any_short_time(compiled, tmp_path):
+    options = ("--num-channels", 2, "--seconds", "100n", "--positions", "0,0; 0,0.1")
+    run(compiled / "arraylearn_recorder.py", *SIMULATOR, *options, cwd=tmp_path)
+    recording = sigmf.fromfile(str(tmp_path / "recording.sigmf-meta"))
+    assert recording.read_samples().shape == (1, 2)
+    assert recording.get_captures()[0]["spatial:element_geometry"][1] == {"point": [0, 0.1, 0]}
+
+
+def test_the_detector_logs_bearings_from_a_kraken(compiled, tmp_path):
+    angles = 2 * np.pi * np.arange(5) / 5
+    places = 0.22 * np.exp(1j * angles)
+    # Azimuths run clockwise from +x.
+    phases = 2 * np.pi * 433e6 / 299_792_458 * (places * np.exp(1j * np.radians(70))).real
+    wave = np.exp(1j * phases)[:, None] * flat_signal(1, 1, 1 << 16, 0.1, 0.2, 20)
+    positions = "; ".join(f"{place.real},{place.imag}" for place in places)
+    with KrakenServer(samples=(noise(0, 5, 1 << 16) + wave) / 64) as server:
+        options = ("--radio", "kraken", "--device", server.address, "--frequency", "433M")
+        options += (f"--positions={positions}", "--threshold", 0.6, "--seconds", 0.3)
+        run(compiled / "arraylearn_detector.py", *options, cwd=tmp_path)
+    rows = [json.loads(line) for line in (tmp_path / "signals.jsonl").read_text().splitlines()]
+    assert rows
+    for row in rows:
+        assert row["azimuth_deg"] == pytest.approx(70, abs=1)
+        assert row["freq_lower_edge"] == pytest.approx(433.24e6, abs=2e4)
 
 
 @pytest.fixture(scope="module")
@@ -325,7 +369,7 @@ def complaints(editor, name, **parameters):
         ("radio_source", {"radio": "wireless"}),
         ("radio_source", {"radio": "soapy"}),
         ("channel_aligner", {"offsets": [0, 1]}),
-        ("sigmf_sink", {"positions": [[0, 0]] * 4}),
+        ("sigmf_sink", {"positions": [[0, 0]] * 3}),
         ("sigmf_sink", {"path": ""}),
         ("detection_sink", {"path": ""}),
         ("beamformer", {"lower_edge": 1}),

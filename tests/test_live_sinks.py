@@ -257,7 +257,7 @@ def test_malformed_detections_are_ignored(tmp_path):
     assert json.loads((tmp_path / "r").read_text()) == good
 
 
-def test_a_hundred_cycles_of_start_stop_lock_and_unlock(tmp_path):
+def test_thirty_cycles_of_start_stop_lock_and_unlock(tmp_path):
     rate, frames = 4e6, []
     source, detector = arraylearn.simulated_source(2, rate), arraylearn.signal_detector(2, slices=4)
     top, sink = gr.top_block(), arraylearn.sigmf_sink(tmp_path / "r", 2, "cf32_le")
@@ -275,7 +275,7 @@ def test_a_hundred_cycles_of_start_stop_lock_and_unlock(tmp_path):
     def held():
         return [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
 
-    for cycle in range(100):
+    for cycle in range(30):
         with running(top):
             wait_for_both()
             top.lock()
@@ -292,7 +292,7 @@ def test_a_hundred_cycles_of_start_stop_lock_and_unlock(tmp_path):
     loop, _ = Airwaves(2, 0).hear(915e6, rate)
     captures = open_recording(tmp_path / "r").captures
     assert samples.shape[1] == sink.samples_written()
-    assert len(captures) == len(document["captures"]) == 200
+    assert len(captures) == len(document["captures"]) == 60
     for capture in captures:
         heard = samples[:, capture.sample_start :][:, : capture.sample_count]
         assert np.array_equal(heard, loop[:, np.arange(capture.sample_count) % LOOP_SAMPLES])

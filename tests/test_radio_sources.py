@@ -4,6 +4,7 @@ import gc
 import sys
 import time
 import weakref
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -35,6 +36,7 @@ def test_the_defaults_are_the_papers(driver):
     assert (given["sample_rate"], given["bandwidth"]) == (50e6, 41e6)
     assert (given["trigger_src"], given["timestamp_tags"]) == (2, 1)
     assert (given["gain_mode"], given["gain_index"]) == (0, 225)
+    assert (given["cal_mode"], given["cal_type"]) == (0, 2)
     assert given.get("input_topology", -1) == -1
 
 
@@ -226,12 +228,7 @@ def test_headless_use_imports_no_qt_scipy_or_torch():
 
 @pytest.mark.parametrize("radio", ["uhd", "soapy"])
 def test_a_stock_radio_s_tags_stay_true_while_it_runs(radio, monkeypatch):
-    drivers = SimpleNamespace(
-        usrp_source=stand_ins.usrp_source,
-        stream_args=SimpleNamespace,
-        source=stand_ins.soapy_source,
-    )
-    monkeypatch.setitem(sys.modules, f"gnuradio.{radio}", drivers)
+    monkeypatch.setitem(sys.modules, f"gnuradio.{radio}", getattr(stand_ins, radio.upper()))
     source = arraylearn.radio_source(radio, "driver=x", 2, RATE, 915e6)
     output = Output(source, 2)
     with running(output.top):
@@ -242,3 +239,102 @@ def test_a_stock_radio_s_tags_stay_true_while_it_runs(radio, monkeypatch):
         output.wait_for_more(100_000)
     last = output.tags()[max(output.tags())]
     assert (last["rx_freq"], last["rx_gain"]) == (2440e6, 15)
+
+
+@pytest.mark.parametrize(
+    ("indexes", "index", "limit"),
+    [(range(195, 256), 219, 30), (range(187, 256), 211, 34), (range(77), 12, 76)],
+)
+def test_each_sidekiq_card_gets_its_own_gain_range(monkeypatch, indexes, index, limit):
+    monkeypatch.setitem(sys.modules, "gnuradio.sidekiq", driver := stand_ins.sidekiq(gains=indexes))
+    source = arraylearn.radio_source("sidekiq", "", 2, gain=12)
+    assert driver.opened[0].gain_index == index
+    source.set_gain(limit)
+    assert driver.opened[0].gain_index == indexes[-1]
+    with pytest.raises(InputError, match=f"0 to {limit} dB"):
+        source.set_gain(limit + 1)
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The UHD and Soapy stand-ins that a test opens."""
+    made = []
+    for name, maker in (("uhd", "usrp_source"), ("soapy", "source")):
+        module = getattr(stand_ins, name.upper())
+        make = partial(
+            lambda kind, *given: made.append(kind(*given)) or made[-1], getattr(module, maker)
+        )
+        monkeypatch.setitem(
+            sys.modules, f"gnuradio.{name}", SimpleNamespace(**vars(module) | {maker: make})
+        )
+    return made
+
+
+TWO_BOARDS, SHARED = "addr0=a,addr1=b", "clock_source=external; time_source = external;"
+
+
+def test_usrps_share_their_references_and_tune_on_one_tick(opened):
+    options = "subdevices=A:0,B:0; antennas=RX1; lo_sources=internal,external; lo_exports=1,0"
+    source = arraylearn.radio_source(
+        "uhd", TWO_BOARDS, 2, RATE, radio_options=f"{SHARED} {options}; stream_args=spp=200,a=b"
+    )
+    source.set_frequency(2e9)
+    (usrp,) = opened
+    assert usrp.clocks == usrp.pulses == ["external"] * 2
+    assert (usrp.times, usrp.stream_args.args, usrp.command_time) == ([0, 0], "spp=200,a=b", None)
+    assert usrp.tunings == [(0, 915e6, 0.1), (1, 915e6, 0.1), (0, 2e9, 0.1), (1, 2e9, 0.1)]
+    assert usrp.calls == [
+        *(("subdev_spec", "A:0", 0), ("subdev_spec", "B:0", 1)),
+        *(("antenna", "RX1", 0), ("antenna", "RX1", 1)),
+        *(("lo_source", "internal", "all", 0), ("lo_source", "external", "all", 1)),
+        *(("lo_export_enabled", True, "all", 0), ("lo_export_enabled", False, "all", 1)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "fault", "complaint"),
+    [
+        ("", None, "board 0 shares no clock and PPS"),
+        ("clock_source=external", None, "board 0 shares no clock and PPS"),
+        ("clock_source=external,gpsdo; time_source=external", None, "board 1 shares no"),
+        (SHARED, "locked", "board 0 does not lock"),
+        (SHARED, "hears_pps", "board 1 does not get the first board's PPS"),
+        ("clock=external", None, "uhd has clock_source, time_source,"),
+        ("antennas=A; antennas=B", None, "once each"),
+        ("antennas=A,B,C", None, "one for each of 2 channels"),
+    ],
+)
+def test_boards_that_are_not_coherent_are_refused(opened, monkeypatch, options, fault, complaint):
+    monkeypatch.setattr("gnuradio.arraylearn.radios.uhd.LOCK_SECONDS", 0)
+    if fault:
+        monkeypatch.setattr(stand_ins.usrp_source, fault, False)
+    with pytest.raises(InputError, match=complaint):
+        arraylearn.radio_source("uhd", TWO_BOARDS, 2, RATE, radio_options=options)
+
+
+def test_soapy_gets_its_options_and_states_its_limit(opened, capfd):
+    options = "clock_source=ref; time_source=pps; subdevices=A:0 A:1; antennas=LNAW,LNAH"
+    arraylearn.radio_source("soapy", "driver=lime", 2, RATE, radio_options=options)
+    arraylearn.radio_source("soapy", "driver=bladerf", 2, RATE)
+    arraylearn.radio_source("soapy", "driver=lime", 2, RATE, radio_options="stream_args=")
+    assert [each.stream_args for each in opened] == ["alignPhase=true", "meta=meta", ""]
+    assert opened[0].calls == [
+        *(("clock_source", "ref"), ("time_source", "pps"), ("frontend_mapping", "A:0 A:1")),
+        *(("antenna", 0, "LNAW"), ("antenna", 1, "LNAH")),
+    ]
+    assert "can lose samples without a word" in "".join(capfd.readouterr())
+
+
+def test_the_stand_ins_have_only_methods_that_the_real_blocks_have():
+    from gnuradio import soapy, uhd  # They are only looked at.
+
+    made = (
+        stand_ins.usrp_source("", SimpleNamespace(channels=[0])),
+        stand_ins.soapy_source(*"ab", 1, *"cdef"),
+    )
+    for stand_in, real in zip(made, (uhd.usrp_source, soapy.source), strict=True):
+        names = {*vars(stand_in), *vars(type(stand_in))}
+        assert {name for name in names if name.startswith(("set_", "get_", "clear_"))} <= {
+            *dir(real)
+        }
+    assert vars(stand_ins.UHD).keys() <= {*dir(uhd)}

@@ -68,7 +68,7 @@ def test_a_simulated_recording_says_so_and_can_be_detected(tmp_path):
         (["--gain", 50], "0 to 30 dB"),
         (["--positions", "0,0"], "--positions are for 1 antennas"),
         (["--frequencies", "2e9,1e9"], "already exists"),
-        (["--radio", "soapy"], "needs a device"),
+        (["--radio", "soapy"], "needs a --device"),
     ],
 )
 def test_bad_input_gets_one_line_and_records_nothing(tmp_path, options, complaint):
@@ -91,34 +91,6 @@ def test_files_that_will_be_replaced_count_as_free_space(tmp_path, monkeypatch):
     os.link(old[0], tmp_path / "annotated")
     with pytest.raises(InputError, match="is free"):
         _check_room(tmp_path, 100, old)
-
-
-def test_a_driver_is_heard_and_a_silent_radio_is_given_up(tmp_path):
-    code = """\
-import time
-from gnuradio import gr
-from gnuradio import arraylearn
-class silent(stand_ins.sidekiq_rx):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.log = gr.logger("driver")
-        self.log.info("took another rate")
-    def start(self):
-        self.log.info("chatter")
-        self.log.error("could not start")
-        return True
-    def general_work(self, input_items, output_items):
-        time.sleep(0.01)
-        return 0
-stand_ins.sidekiq_rx = silent
-sys.modules["gnuradio.arraylearn.radio_source"].SILENCE_SECONDS = 0.2
-main()
-"""
-    result = run_python(code, "record", "--out", tmp_path, "--frequency", 1e9)
-    assert result.returncode == 1
-    heard = [text in result.stderr for text in ("another rate", "could not start", "chatter")]
-    assert heard == [True, True, False]
-    assert result.stderr.endswith("stopped sending samples\n")
 
 
 def test_ctrl_c_keeps_what_was_recorded(tmp_path):

@@ -1,5 +1,6 @@
 """Live arrays. Every radio has the same ports, tags, setters and commands."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -9,17 +10,18 @@ from arraylab.errors import InputError
 from arraylab.frame import check_antennas
 from arraylab.recording import limits
 
-from .arraylearn_python import channel_aligner
+from .arraylearn_python import channel_aligner, guarded_source
+from .radios import catalogue
 from .radios.radio import Radio, Settings
-from .radios.sidekiq import UNCHANGED_TOPOLOGY, X4_GAIN_SCALE, Sidekiq
+from .radios.sidekiq import UNCHANGED_TOPOLOGY, Sidekiq
 from .radios.simulator import Simulator
-from .radios.stock import Soapy, Uhd
 from .radios.tuner import DRIVER_ERRORS, Tuner, read_command
 from .scheduler import hier_block, message_sink
+from .scheduler.failures import Failure
 
 COMMAND = "command"
 SETTLE_TIME = 0.02
-SILENCE_SECONDS = 10.0  # after which the command and the apps give a radio up
+SILENCE_SECONDS = 5.0  # after which the command and the apps give a radio up
 
 
 class aligned_radio(hier_block):
@@ -27,7 +29,8 @@ class aligned_radio(hier_block):
 
     Frequencies are in Hz and the gain in dB; a bandwidth of 0 follows the sample rate. After
     any change, `settle_time` seconds of samples are discarded. The `command` port takes a
-    dictionary or a pair with `lo_freq` (or `freq`), `rate`, `bandwidth` or `gain`.
+    dictionary or a pair with `lo_freq` (or `freq`), `rate`, `bandwidth` or `gain`. A driver that
+    fails ends the flowgraph, with the cause in `error`.
     """
 
     def __init__(
@@ -46,7 +49,11 @@ class aligned_radio(hier_block):
             raise InputError(f"the radio cannot be opened: {error}") from None
         gr.logger(type(self).__name__).info(radio.description)
         self.description = radio.description
-        self.error: Exception | None = None
+        self._failure = Failure(type(self).__name__)
+        self._fail = partial(_record_failure, self._failure, radio.description)
+        self._driver = guarded_source(radio.block.to_basic_block(), num_channels, self._fail)
+        self._max_silence = settle_time + getattr(radio, "max_silence", SILENCE_SECONDS)
+        self._silence, self._samples_sent = 0.0, 0
         self.aligner = channel_aligner(
             num_channels,
             settings.sample_rate,
@@ -55,13 +62,39 @@ class aligned_radio(hier_block):
             settle_time,
             self.description,
         )
-        self.connect_ports(num_channels, radio.block, self.aligner, self)
+        self.connect_ports(num_channels, self._driver, self.aligner, self)
         self._tuner = Tuner(radio, self.aligner, settings)
         self.expose_input(message_sink(COMMAND, read_command, self._tuner.obey), COMMAND)
 
     @property
     def settings(self) -> Settings:
         return self._tuner.settings
+
+    @property
+    def error(self) -> BaseException | None:
+        return self._failure.error
+
+    def is_running(self) -> bool:
+        return self._driver.is_running()
+
+    def has_sent(self) -> bool:
+        """As of the last `watch`."""
+        return self._samples_sent > 0
+
+    def watch(self, elapsed: float) -> None:
+        """Sets `error` once the radio has been silent too long. Call it every `elapsed` seconds.
+
+        Calls are counted, since a clock would run on while the process is suspended.
+        """
+        sent = self.aligner.nitems_written(0) if self.is_running() else None
+        self._silence = self._silence + elapsed if sent == self._samples_sent else 0
+        self._samples_sent = self._samples_sent if sent is None else sent
+        if self._silence > self._max_silence and not self.error:
+            self._fail("stopped sending samples")
+
+    def check_frequency(self, frequency: float) -> None:
+        """Refuses one that the radio is known not to take."""
+        self._tuner.check(frequency=frequency)
 
     def set_frequency(self, frequency: float) -> None:
         self._tuner.change(frequency=frequency)
@@ -92,7 +125,7 @@ class sidekiq_source(aligned_radio):
     """An Epiq Sidekiq. The defaults are the array paper's X4: 4 x 50 MS/s, 41 MHz wide.
 
     `handles` names the ports, such as ["A1", "B1"]. `gain_scale` is the card's gain index at
-    0 dB, and its indexes to a dB.
+    0 dB, and its indexes to a dB; by default it is found from the card.
     """
 
     def __init__(
@@ -107,7 +140,7 @@ class sidekiq_source(aligned_radio):
         handles: Sequence[str] = (),
         trigger: str = "synchronised",
         topology: int = UNCHANGED_TOPOLOGY,
-        gain_scale: Sequence[float] = X4_GAIN_SCALE,
+        gain_scale: Sequence[float] = (),
     ) -> None:
         radio = partial(
             Sidekiq,
@@ -139,39 +172,33 @@ class simulated_source(aligned_radio):
 class radio_source(aligned_radio):
     """Any radio, by name, for flowgraphs that choose when they are run.
 
-    `device` is the card's number for `sidekiq`, the seed for `simulator`, and the device's
-    arguments for `uhd` and `soapy`.
+    `device` is the card's number for `sidekiq`, the server's address for `kraken`, the seed for
+    `simulator`, and the device's arguments for `uhd` and `soapy`. `radio_options` is text such as
+    "clock_source=external; antennas=RX1,RX2". Channels or a rate of 0 mean the radio's usual.
     """
 
     def __init__(
         self,
         radio: str,
         device: str = "",
-        num_channels: int = 4,
-        sample_rate: float = Settings.sample_rate,
+        num_channels: int = 0,
+        sample_rate: float = 0,
         frequency: float = Settings.frequency,
         bandwidth: float = Settings.bandwidth,
         gain: float = Settings.gain,
         settle_time: float = SETTLE_TIME,
+        radio_options: str = "",
     ) -> None:
-        settings = Settings(sample_rate, frequency, bandwidth, gain)
-        super().__init__(_opener(radio, device), num_channels, settings, settle_time)
+        usual, opener = catalogue.find(radio), catalogue.opener(radio, device, radio_options)
+        settings = Settings(sample_rate or usual.sample_rate, frequency, bandwidth, gain)
+        super().__init__(opener, num_channels or usual.num_channels, settings, settle_time)
+        self._usual_rate = usual.sample_rate
+
+    def set_sample_rate(self, sample_rate: float, bandwidth: float | None = None) -> None:
+        super().set_sample_rate(sample_rate or self._usual_rate, bandwidth)
 
 
-def _opener(radio: str, device: str) -> Callable[[int, Settings], Radio]:
-    match radio:
-        case "sidekiq":
-            return partial(Sidekiq, card=_device_number(device, "a card number"))
-        case "simulator":
-            return partial(Simulator, seed=_device_number(device, "a seed"))
-        case "uhd":
-            return partial(Uhd, device=device)
-        case "soapy":
-            return partial(Soapy, device=device)
-    raise InputError(f"the radio must be sidekiq, uhd, soapy or simulator, not {radio!r}")
-
-
-def _device_number(device: str, meaning: str) -> int:
-    if device and not device.isdecimal():
-        raise InputError(f"this radio's device is {meaning}, not {device!r}")
-    return int(device or 0)
+def _record_failure(failure: Failure, description: str, cause: str) -> None:
+    # What a Python driver raised comes with its type and its traceback.
+    cause = re.sub(r"\b\w*Error: ", "", cause.partition("\n\nAt:")[0], count=1)
+    failure.record(InputError(f"{description}: {cause}"))

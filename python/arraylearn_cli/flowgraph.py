@@ -1,8 +1,11 @@
 """Runs a flowgraph, with a progress bar, until it ends or Ctrl-C."""
 
+import atexit
 import gc
+import os
 import signal
 from collections.abc import Callable
+from concurrent.futures import Future
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
@@ -10,6 +13,7 @@ from arraylearn_cli.console import progress_bar
 
 if TYPE_CHECKING:
     from gnuradio import gr
+    from gnuradio.arraylearn.radio_source import aligned_radio
 
 POLL_SECONDS = 0.05
 
@@ -19,32 +23,43 @@ def run_to_end(
     samples_done: Callable[[], int],
     total: int,
     description: str = "Detecting",
-    patience: float | None = None,
+    radio: "aligned_radio | None" = None,
 ) -> bool:
     """Returns false if the user stopped it.
 
-    `patience` is for a live source, which is stopped at `total`, or after that many seconds
-    without a sample.
+    A live `radio` is stopped at `total`. If it fails or falls silent, its error is raised.
     """
-    interrupted = Event()
+    from gnuradio.arraylearn.apps import stop_radios
+
+    interrupted, outcome = Event(), Future[None]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(flowgraph.run())
+        except Exception as error:
+            outcome.set_exception(error)
+
     usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
         gc.freeze()  # GNU Radio makes garbage in each call of a Python block; spare the rest.
-        flowgraph.start()
-        waiter = Thread(target=flowgraph.wait)
-        waiter.start()
+        runner = Thread(target=run, daemon=True)
+        runner.start()
         with progress_bar(description, total) as advance:
-            shown, silence = 0, 0.0
-            while waiter.is_alive():
-                over = patience is not None and (shown >= total or silence > patience)
-                if interrupted.is_set() or over:
-                    flowgraph.stop()
-                waiter.join(POLL_SECONDS)
-                done = samples_done()
-                # Polls are counted, since a clock would run on while the process is suspended.
-                silence = 0 if done > shown else silence + POLL_SECONDS
-                advance(done - shown)
+            shown = 0
+            while runner.is_alive():
+                runner.join(POLL_SECONDS)
+                advance((done := samples_done()) - shown)
                 shown = done
+                if radio:
+                    radio.watch(POLL_SECONDS)
+                if radio and radio.error and not stop_radios(flowgraph, [radio]):
+                    atexit.register(os._exit, 1)  # Freeing the flowgraph would wait for ever.
+                    raise radio.error
+                if interrupted.is_set() or (radio and shown >= total):
+                    stop_radios(flowgraph, [])
     finally:
         signal.signal(signal.SIGINT, usual_handler)
+    outcome.result()
+    if radio and radio.error and shown < total:
+        raise radio.error
     return not interrupted.is_set()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -24,6 +25,8 @@ def grc(arguments: tuple[str, ...], headless: bool) -> None:
     name = "grcc" if headless else "gnuradio-companion"
     if not (program := shutil.which(name)):
         raise InputError(f"{name} is not on PATH; install GNU Radio Companion")
+    if not headless:
+        check_gtk()
     if not (shared := shared_folder()):
         raise InputError("our GRC blocks are not installed; run `arraylearn doctor`")
     examples = {path.stem: str(path) for path in (shared / EXAMPLES).rglob("*.grc")}
@@ -34,6 +37,14 @@ def grc(arguments: tuple[str, ...], headless: bool) -> None:
     # Its own first line names the distribution's Python, which cannot see into a venv.
     environment = os.environ | {"GRC_BLOCKS_PATH": os.pathsep.join(paths)}
     os.execve(sys.executable, [sys.executable, program, *named], environment)
+
+
+def check_gtk() -> None:
+    """Debian's GNU Radio package does not bring all that the editor needs."""
+    try:
+        import_module("gi").require_version("Gtk", "3.0")
+    except (ImportError, ValueError) as error:
+        raise InputError(f"GRC needs GTK 3 ({error}); on Debian, install gir1.2-gtk-3.0") from None
 
 
 def shared_folder() -> Path | None:

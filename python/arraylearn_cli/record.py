@@ -1,6 +1,5 @@
 """`arraylearn record`"""
 
-import math
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,21 +18,26 @@ from arraylab.recording.writing import check_new_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import INTERRUPTED, note, plural, printable
 
+RADIOS = ("sidekiq", "kraken", "uhd", "soapy", "simulator")
 PAPER_TUNINGS = "375e6:2573e6:115"
-MOST_TUNINGS = 10_000
+MAX_TUNINGS = 10_000
 
 
 @click.command(context_settings={"show_default": True})
 @click.option(
     "--out", type=options.PATH, metavar="DIR", required=True, help="Gets a recording a tuning."
 )
-@click.option(
-    "--radio", type=click.Choice(["sidekiq", "uhd", "soapy", "simulator"]), default="sidekiq"
-)
+@click.option("--radio", type=click.Choice(RADIOS), default="sidekiq")
 @click.option(
     "--device",
     default="",
-    help="A Sidekiq's card, UHD's or Soapy's arguments, or the simulator's seed.",
+    help="A Sidekiq's card, a KrakenSDR's HOST, UHD's or Soapy's arguments, or a seed.",
+)
+@click.option(
+    "--radio-options",
+    metavar="'NAME=VALUE; ...'",
+    default="",
+    help="Such as clock_source, time_source, subdevices, antennas, lo_sources or stream_args.",
 )
 @click.option(
     "--frequencies",
@@ -44,8 +48,13 @@ MOST_TUNINGS = 10_000
 )
 @click.option("--dwell", metavar="SECONDS", default=0.1, help="Recorded at each centre.")
 @click.option("--settle", metavar="SECONDS", default=0.02, help="Discarded after each tuning.")
-@click.option("--num-channels", type=click.IntRange(1, MAX_ANTENNAS), metavar="N", default=4)
-@click.option("--rate", metavar="HZ", default=50e6, help="Sample rate.")
+@click.option(
+    "--num-channels",
+    type=click.IntRange(1, MAX_ANTENNAS),
+    metavar="N",
+    help="[default: 4; KrakenSDR 5]",
+)
+@click.option("--rate", type=float, metavar="HZ", help="[default: 50e6; KrakenSDR 2.4e6]")
 @click.option("--bandwidth", metavar="HZ", default=0.0, help="0 follows the rate.")
 @click.option("--gain", metavar="DB", default=15.0)
 @click.option("--format", "datatype", type=click.Choice(["ci16_le", "cf32_le"]), default="ci16_le")
@@ -55,11 +64,12 @@ def record(
     out: Path,
     radio: str,
     device: str,
+    radio_options: str,
     frequencies: str,
     dwell: float,
     settle: float,
-    num_channels: int,
-    rate: float,
+    num_channels: int | None,
+    rate: float | None,
     bandwidth: float,
     gain: float,
     datatype: str,
@@ -67,7 +77,16 @@ def record(
     overwrite: bool,
 ) -> None:
     """Record an array at a list of frequencies. The defaults are the array paper's."""
-    limits.sample_rate(rate, "--rate")
+    from gnuradio import arraylearn, gr
+    from gnuradio.arraylearn import apps
+    from gnuradio.arraylearn.scheduler.failures import Failure
+
+    from arraylearn_cli.flowgraph import run_to_end
+
+    Failure.is_logged = False
+    usual = apps.usual(radio)
+    num_channels = num_channels or usual.num_channels
+    rate = limits.sample_rate(usual.sample_rate if rate is None else rate, "--rate")
     tunings = [
         (out / f"{index:04d}-{frequency / 1e6:.10g}MHz.sigmf-meta", frequency, seconds)
         for index, (frequency, seconds) in enumerate(_schedule(frequencies, dwell))
@@ -79,22 +98,19 @@ def record(
     needed = sum(seconds for _, _, seconds in tunings) * rate * row_bytes
     _check_room(out, needed, [path.with_suffix(DATA) for path, _, _ in tunings])
 
-    from gnuradio import arraylearn, gr
-    from gnuradio.arraylearn.radio_source import SILENCE_SECONDS
-
-    from arraylearn_cli.flowgraph import run_to_end
-
     with _showing_log("info"):  # At this level gr-sidekiq says that the card took another rate.
         source = arraylearn.radio_source(
-            radio, device, num_channels, rate, tunings[0][1], bandwidth, gain, settle
+            radio, device, num_channels, rate, tunings[0][1], bandwidth, gain, settle, radio_options
         )
+    for _, frequency, _ in tunings:
+        source.check_frequency(frequency)
     source.settle()
     flowgraph = gr.top_block("record")
     # The stream stops between tunings, so no sample of one can reach the next one's file.
     for path, frequency, seconds in tunings:
         with _showing_log("warn"):
             source.set_frequency(frequency)
-        count = math.ceil(round(seconds * rate, 3))
+        count = apps.count_samples(seconds, rate)
         with growing_recording(path, overwrite=overwrite) as place:
             sink = arraylearn.sigmf_sink(
                 place, num_channels, datatype, max_samples=count, positions=places
@@ -102,14 +118,10 @@ def record(
             for channel in range(num_channels):
                 flowgraph.connect((source, channel), (sink, channel))
             with _showing_log("warn"):
-                finished = run_to_end(
-                    flowgraph, sink.samples_written, count, "Recording", settle + SILENCE_SECONDS
-                )
+                finished = run_to_end(flowgraph, sink.samples_written, count, "Recording", source)
             flowgraph.disconnect_all()
             if sink.error:
                 raise sink.error
-            if finished and sink.samples_written() < count:
-                raise InputError(f"{source.description}: stopped sending samples")
             if not finished and place != path:
                 note(f"stopped; the earlier {path} is kept")
                 raise SystemExit(INTERRUPTED)
@@ -142,12 +154,12 @@ def _schedule(text: str, dwell: float) -> list[tuple[float, float]]:
         match _numbers(span, ":", "--frequencies"):
             case [frequency]:
                 centres = [frequency]
-            case [first, last, count] if count.is_integer() and 2 <= count <= MOST_TUNINGS:
+            case [first, last, count] if count.is_integer() and 2 <= count <= MAX_TUNINGS:
                 centres = [first + (last - first) * n / (count - 1) for n in range(int(count))]
             case _:
                 raise InputError(
                     "--frequencies takes HZ or FIRST:LAST:COUNT, with a count of 2 to "
-                    f"{MOST_TUNINGS:,}, not {item!r}"
+                    f"{MAX_TUNINGS:,}, not {item!r}"
                 )
         limits.number(seconds, "the dwell", 1e-6, 1e6)
         tunings += [(round(limits.number(hz, "a frequency", 1)), seconds) for hz in centres]

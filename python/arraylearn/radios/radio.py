@@ -1,6 +1,8 @@
-"""What every radio is asked to do."""
+"""What every radio is asked to do, and what their drivers share."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Protocol
 
 from arraylab.errors import InputError
@@ -45,3 +47,38 @@ class Radio(Protocol):
 
     def apply(self, old: Settings, new: Settings) -> None:
         """Changes whatever differs."""
+
+
+def changed(old: Settings | None, new: Settings) -> set[str]:
+    """Until a bandwidth is asked for, the device's own choice stands."""
+    names = {name for name, value in vars(new).items() if not old or getattr(old, name) != value}
+    return names if old or new.bandwidth else names - {"bandwidth"}
+
+
+def check_gain(gain: float, low: float, high: float) -> None:
+    if low < high and not low <= gain <= high:  # A radio with no gain control has no range.
+        raise InputError(f"this radio's gain must be {low:g} to {high:g} dB, not {gain:g}")
+
+
+def load_driver(name: str) -> ModuleType:
+    try:
+        return import_module(f"gnuradio.{name}")
+    except ImportError as error:
+        raise InputError(f"GNU Radio's gr-{name} cannot be loaded ({error}); install it") from None
+
+
+def one_for_each(option: str, name: str, count: int, what: str) -> list[tuple[int, str]]:
+    """Numbers an option's values, which have commas between. One alone is for all."""
+    values = [value.strip() for value in option.split(",")] if option else []
+    if len(values) not in (0, 1, count):
+        raise InputError(
+            f"{name} takes one value, or one for each of {count} {what}, not {option!r}"
+        )
+    return list(enumerate(values * count if len(values) == 1 else values))
+
+
+def number_option(option: str, name: str, low: float, high: float) -> float:
+    try:
+        return limits.number(float(option), name, low, high)
+    except ValueError:
+        raise InputError(f"{name} must be a number, not {option!r}") from None

@@ -22,7 +22,7 @@ COMMANDS = {
     "bandwidth": "bandwidth",
     "gain": "gain",
 }
-DRIVER_ERRORS = (RuntimeError, ValueError, IndexError)  # as pybind11 translates C++'s
+DRIVER_ERRORS = (RuntimeError, ValueError, IndexError, OSError)  # C++'s, and a socket's
 
 
 class Tuner:
@@ -31,6 +31,9 @@ class Tuner:
         self._radio, self._aligner = radio, aligner
         self._lock = Lock()
         aligner.set_gain(settings.gain)
+
+    def check(self, **values: float) -> None:
+        self._radio.check(replace(self.settings, **values))
 
     def change(self, **values: float) -> None:
         """If the radio refuses, it is left as it was, and InputError is raised."""
@@ -46,7 +49,8 @@ class Tuner:
             except DRIVER_ERRORS as error:
                 with suppress(*DRIVER_ERRORS):  # Some channels may have moved already.
                     self._radio.apply(new, old)
-                raise InputError(f"{self._radio.description}: refused {values}: {error}") from None
+                asked = ", ".join(f"{name} {value:g}" for name, value in values.items())
+                raise InputError(f"{self._radio.description}: refused {asked}: {error}") from None
             finally:
                 self._aligner.set_gain(self.settings.gain)
                 self._aligner.end_retune(self.settings.sample_rate, self.settings.frequency)

@@ -18,6 +18,8 @@ _failed: "WeakValueDictionary[str, Failure]" = WeakValueDictionary()  # by the b
 class Failure:
     """A block's first error, if it has had one."""
 
+    is_logged = True  # A program that reports errors itself turns this off.
+
     def __init__(self, alias: str) -> None:
         self._alias = alias
         self.error: BaseException | None = None
@@ -25,7 +27,8 @@ class Failure:
     def record(self, error: BaseException) -> None:
         self.error = self.error or error
         _failed[self._alias] = self
-        gr.logger(self._alias).error(str(error))
+        if self.is_logged:
+            gr.logger(self._alias).error(str(error))
 
     def attempt(self, action: Callable[..., object], *arguments: object) -> bool:
         """Returns whether the block may go on. After an error, nothing is attempted."""

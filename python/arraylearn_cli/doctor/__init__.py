@@ -1,5 +1,6 @@
 """`arraylearn doctor`"""
 
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -29,6 +30,7 @@ BINDING_FIXES = {
 }
 RUNTIME_FIXES = {"'onnxruntime'": "pip install onnxruntime", "": REINSTALL}
 OPTIONAL: list[tuple[str, Callable[[], str], str]] = [
+    ("GRC's window", probes.editor, "install GTK 3 and PyGObject, from where GNU Radio came"),
     ("GRC", probes.grc, "start it with `arraylearn grc`"),
     ("CUDA", probes.cuda, "for a GPU, swap onnxruntime for onnxruntime-gpu"),
     ("Plots", probes.plots, "pip install matplotlib scipy rich"),
@@ -86,7 +88,7 @@ def _check(
         print(f"{'ok':6}{title:14}{printable(result.stdout.splitlines()[-1])}", flush=True)
         return True
     error = (result.stderr.strip() or f"crashed with status {result.returncode}").splitlines()[-1]
-    error = error.removeprefix("ModuleNotFoundError: ")
+    error = re.sub(r"^[\w.]*(Input|ModuleNotFound)Error: ", "", error)
     fix = next(fix for symptom, fix in fixes.items() if symptom in result.stderr)
     print(f"{verdict:6}{title:14}{printable(error)}\n{'':20}Fix: {fix}", flush=True)
     return False

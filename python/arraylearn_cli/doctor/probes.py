@@ -8,7 +8,7 @@ from importlib import import_module, metadata
 from inspect import signature
 from pathlib import Path
 
-from arraylearn_cli.grc import A_BLOCK
+from arraylearn_cli.grc import A_BLOCK, check_gtk
 
 WARM_UP_SECONDS, TIMED_SECONDS, SCENE_FRAMES = 0.3, 1.5, 16
 
@@ -74,6 +74,11 @@ def grc() -> str:
     if sys.prefix != sys.base_prefix:
         sys.exit(f"by itself, {program} does not run in this virtual environment")
     return f"{program} finds our blocks"
+
+
+def editor() -> str:
+    check_gtk()
+    return "GTK 3 is installed"
 
 
 def cuda() -> str:
