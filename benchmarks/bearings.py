@@ -143,8 +143,16 @@ def overlapping_signals(folder: Path, seed: int, frames: int) -> None:
 def echoes(folder: Path, seed: int, count: int) -> None:
     scene = ("--preset", "varied", "--recordings", count, "--frames", 1)
     arraylearn("simulate", "--out", folder, "--seed", seed, *scene)
-    refused = sum(any(checked_offsets(each)) for each in find_recordings([folder], ReadOptions()))
+    recordings = find_recordings([folder], ReadOptions())
+    refused = sum(any(checked_offsets(each)) for each in recordings)
     print(f"Echoes were taken for offsets in {refused} of {count} recordings")
+    for offset in (3, 10, 60, 500):
+        found = 0
+        for each in recordings:
+            samples = each.read(0, each.num_samples)
+            samples[2] = np.roll(samples[2], -offset)
+            found += bool(checked_offsets(open_recording(samples))[2])
+        print(f"An offset of {offset} was noticed in {found}")
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from arraylab._core.array import measure_steering
 from arraylab.bearings.steering_vectors import is_clear
 from arraylab.errors import InputError
 from arraylab.frontend import covariance, spectra
-from arraylab.offsets import channel_offsets
+from arraylab.offsets import channel_offsets, covariance_offsets
 from arraylab.recording import ReadOptions, open_recording
 from arraylab.recording.geometry import read_positions
 from bearings import cramer_rao, score
@@ -130,6 +130,18 @@ def test_an_echo_that_tilts_a_channel_s_phase_is_not_an_offset(tmp_path, samples
     samples = scene(circle(), (20, 0.1, samples_a_symbol, 20))
     samples[1] += 0.7 * np.roll(samples[1], delay)
     assert not any(channel_offsets(open_recording(write(tmp_path / "r", samples))))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neighbouring_narrow_channels_are_not_an_offset_at_any_fft_size(seed):
+    rng = np.random.default_rng(seed)
+    channels = [(rng.uniform(-180, 180), 0.1 + k / 800, 1024, 25) for k in range(12)]
+    samples = scene(circle(), *channels, count=2 * FRAME, seed=seed)
+    assert not any(channel_offsets(open_recording(samples)))
+    for bins in (512, 2048, 8192, 65536):
+        assert not any(covariance_offsets(covariance(spectra(samples, bins))))
+    samples[2] = np.roll(samples[2], -900)
+    assert channel_offsets(open_recording(samples))[2] == pytest.approx(900, rel=0.05)
 
 
 def test_an_end_on_alternative_is_listed_once():

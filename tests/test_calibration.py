@@ -164,14 +164,28 @@ def test_the_first_format_still_opens():
     ("change", "complaint"),
     [
         (lambda d: d.update(format_version=2), "format version is 2"),
-        (lambda d: d.update(responses=[]), "not a whole calibration"),
-        (lambda d: d["responses"][0]["gains"].pop(), "not a whole calibration"),
-        (lambda d: d["responses"][0].update(delays_s=[0, 0, None]), "not a whole calibration"),
+        (lambda d: d.update(format="other"), '"format" is not'),
+        (lambda d: d.update(responses=[]), '"responses" must be a list'),
+        (lambda d: d.update(channels=[0]), '"channels" must be 3 numbers'),
+        (lambda d: d["responses"][0].pop("scatter"), '"scatter" is missing'),
+        (lambda d: d["responses"][0]["gains"].pop(), '"gains" must be 360 by 3 by 2 numbers'),
+        (lambda d: d["responses"][0].update(delays_s=[0, 0, None]), '"delays_s" must be 3'),
+        (lambda d: d["responses"][0].update(covered=[0] * 360), "marks no bearing"),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused(tmp_path, change, complaint):
     change(document := json.loads(STORED.read_text()))
     (path := tmp_path / "cal").write_text(json.dumps(document), "utf-8-sig")
+    with pytest.raises(InputError, match=complaint):
+        Calibration.load(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [(b"", "is empty"), (b'{"format": "gr', "cut off .* column 12"), (b"\x89PNG", "JSON text")],
+)
+def test_a_file_that_is_not_json_is_refused_with_the_cause(tmp_path, content, complaint):
+    (path := tmp_path / "cal").write_bytes(content)
     with pytest.raises(InputError, match=complaint):
         Calibration.load(path)
 

@@ -37,7 +37,7 @@ def direction_finder(
     from arraylab.bearings.calibration import Calibration
     from arraylab.bearings.finder import DirectionFinder
     from arraylab.bearings.spatial import require_array
-    from arraylab.offsets import require_in_step
+    from arraylab.offsets import require_aligned
 
     if calibration and typed:
         raise click.UsageError("a calibration has its own positions; leave out --positions")
@@ -53,7 +53,7 @@ def direction_finder(
             "`arraylearn calibrate`"
         )
     if not in_step:
-        require_in_step(recording)
+        require_aligned(recording)
     finder = DirectionFinder(array, read_phase_offsets(recording), in_step)
     if reference:
         from arraylab.bearings.labelled import read_reference
@@ -65,7 +65,7 @@ def direction_finder(
                 f"{known.name}: has {known.num_channels} channels, not {recording.num_channels}"
             )
         if not in_step:
-            require_in_step(known)
+            require_aligned(known)
         data = read_reference([known])
         finder.tune(data.tuning)
         finder.refer(data.heard, data.azimuths)

@@ -14,7 +14,7 @@ from arraylab.bearings.manifold import ArrayManifold
 from arraylab.bearings.spatial import require_array
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
-from arraylab.offsets import require_in_step
+from arraylab.offsets import require_aligned
 from arraylab.recording import ReadOptions, Recording, find_recordings
 from arraylearn_cli import bearing_options, options
 from arraylearn_cli.console import note, plural, printable, tracked
@@ -68,7 +68,7 @@ def calibrate(
                 f"but {first.name} has {first.num_channels}"
             )
         if not in_step:
-            require_in_step(recording)
+            require_aligned(recording)
     if update:
         _renewed(Calibration.load(update), recordings).save(out, overwrite)
         print(f"Wrote {printable(str(out))}")

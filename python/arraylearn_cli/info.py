@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from arraylab.frame import MAX_ANTENNAS
-from arraylab.offsets import FEWEST_SAMPLES, channel_offsets, list_offsets
+from arraylab.offsets import MIN_SAMPLES, channel_offsets, list_offsets
 from arraylab.recording import Capture, ReadOptions, open_recording
 from arraylearn_cli import options
 from arraylearn_cli.console import note, plural, printable
@@ -59,8 +59,8 @@ def info(paths: list[Path], as_json: bool, reading: ReadOptions) -> None:
 
 
 def _describe_offsets(offsets: list[int | None], longest_capture: int) -> str:
-    if longest_capture < FEWEST_SAMPLES:
-        return f"unknown; measuring them takes {FEWEST_SAMPLES:,} samples in one capture"
+    if longest_capture < MIN_SAMPLES:
+        return f"unknown; measuring them takes {MIN_SAMPLES:,} samples in one capture"
     remarks = []
     if any(offsets):
         remarks.append("samples early: out of step, which a Channel Aligner can mend")

@@ -1,6 +1,7 @@
 """An array's learned manifolds, one for each tuning, and the JSON file that keeps them."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from arraylab.arrays import Floats
 from arraylab.bearings.manifold import ArrayManifold, bearing_grid
 from arraylab.errors import InputError
 from arraylab.files import new_file, reporting_os_errors
+from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits
 from arraylab.recording.storage import whole_file
 
@@ -61,23 +63,35 @@ class Calibration:
         with reporting_os_errors(path, "read"):
             text = path.read_bytes()
         try:
-            document = json.loads(text)
-            if document["format"] != FORMAT:
-                raise ValueError
-            if (version := int(document["format_version"])) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path}: its format version is {version}, and this release reads up to "
-                    f"{FORMAT_VERSION}; update gr-arraylearn"
-                )
-            manifolds = tuple(map(_from_fields, document["responses"]))
-            if len({len(manifold.positions) for manifold in manifolds}) != 1:
-                raise ValueError
-            channels = tuple(map(int, document["channels"] or ())) or None
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-            raise InputError(
-                f"{path}: is not a whole calibration; make one with `arraylearn calibrate`"
-            ) from None
+            manifolds, channels = _parse(text)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
         return cls(manifolds, channels, str(path))
+
+
+def _parse(text: bytes) -> tuple[tuple[ArrayManifold, ...], tuple[int, ...] | None]:
+    advice = "make one with `arraylearn calibrate`"
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"is not JSON, or is cut off or broken at {place}; {advice}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"is not a calibration, which is JSON text; {advice}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f'is JSON, but its "format" is not "{FORMAT}"; {advice}')
+    if (version := _numbers(document, "format_version", low=1)) > FORMAT_VERSION:
+        raise InputError(
+            f"its format version is {version:g}, and this release reads up to {FORMAT_VERSION}; "
+            "update gr-arraylearn"
+        )
+    manifolds = tuple(map(_from_fields, _entries(document, "responses")))
+    if len({len(manifold.positions) for manifold in manifolds}) > 1:
+        raise InputError('its "responses" are for different numbers of antennas')
+    if not document.get("channels"):
+        return manifolds, None
+    channels = _numbers(document, "channels", len(manifolds[0].positions), low=0)
+    return manifolds, tuple(map(int, channels))
 
 
 def _to_fields(manifold: ArrayManifold) -> dict[str, Any]:
@@ -94,33 +108,51 @@ def _to_fields(manifold: ArrayManifold) -> dict[str, Any]:
     }
 
 
-def _from_fields(fields: dict[str, Any]) -> ArrayManifold:
-    antennas, count = len(fields["positions_m"]), len(fields["covered"])
-
-    def numbers(key: str, *shape: int, low: float = -limits.MAX_HERTZ) -> Floats:
-        values = np.array(fields[key], float)
-        if values.shape != shape or not np.all((low <= values) & (values <= limits.MAX_HERTZ)):
-            raise ValueError
-        return values
-
-    gains, covered = numbers("gains", count, antennas, 2) @ [1, 1j], numbers("covered", count) > 0
-    lengths = np.linalg.norm(gains, axis=1, keepdims=True)
-    positions, (lower, upper) = numbers("positions_m", antennas, 2), numbers("band_hz", 2).tolist()
-    if antennas < 2 or not (lengths.all() and covered.any()):
-        raise ValueError
-    if count < len(bearing_grid(positions, (lower + upper) / 2)):
-        raise ValueError
+def _from_fields(fields: Any) -> ArrayManifold:
+    antennas, count = len(_entries(fields, "positions_m")), len(_entries(fields, "covered"))
+    if not 2 <= antennas <= MAX_ANTENNAS:
+        raise InputError(f'"positions_m" must list 2 to {MAX_ANTENNAS} antennas, not {antennas}')
+    positions = _numbers(fields, "positions_m", antennas, 2)
+    lower, upper = _numbers(fields, "band_hz", 2).tolist()
+    gains = _numbers(fields, "gains", count, antennas, 2) @ [1, 1j]
+    if not (lengths := np.linalg.norm(gains, axis=1, keepdims=True)).all():
+        raise InputError('"gains" are all zero at some bearing')
+    if not (covered := _numbers(fields, "covered", count) > 0).any():
+        raise InputError('"covered" marks no bearing')
+    if count < (needed := len(bearing_grid(positions, (lower + upper) / 2))):
+        raise InputError(f"has {count} bearings, where an array of its size needs {needed}")
     return ArrayManifold(
         positions,
         gains / lengths,
-        numbers("scatter", count, low=0),
+        _numbers(fields, "scatter", count, low=0),
         covered,
-        numbers("delays_s", antennas),
+        _numbers(fields, "delays_s", antennas),
         (lower, upper),
-        float(numbers("tuning_hz")),
-        float(numbers("widening", low=1)),
-        float(numbers("reference_scatter", low=0)),
+        float(_numbers(fields, "tuning_hz")),
+        float(_numbers(fields, "widening", low=1)),
+        float(_numbers(fields, "reference_scatter", low=0)),
     )
+
+
+def _field(fields: Any, key: str) -> Any:
+    if not isinstance(fields, dict) or key not in fields:
+        raise InputError(f'"{key}" is missing')
+    return fields[key]
+
+
+def _entries(fields: Any, key: str) -> list[Any]:
+    if not isinstance(entries := _field(fields, key), list) or not entries:
+        raise InputError(f'"{key}" must be a list, and not empty')
+    return entries
+
+
+def _numbers(fields: Any, key: str, *shape: int, low: float = -limits.MAX_HERTZ) -> Floats:
+    with suppress(ValueError, TypeError, OverflowError):
+        values = np.array(_field(fields, key), float)
+        if values.shape == shape and np.all((low <= values) & (values <= limits.MAX_HERTZ)):
+            return values
+    amount = f"{' by '.join(map(str, shape))} numbers" if shape else "a number"
+    raise InputError(f'"{key}" must be {amount}, from {low:g} to {limits.MAX_HERTZ:g}')
 
 
 def _listed(channels: tuple[int, ...]) -> str:
