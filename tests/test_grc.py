@@ -369,7 +369,7 @@ def complaints(editor, name, **parameters):
         ("radio_source", {"radio": "wireless"}),
         ("radio_source", {"radio": "soapy"}),
         ("channel_aligner", {"offsets": [0, 1]}),
-        ("sigmf_sink", {"positions": [[0, 0]] * 3}),
+        ("sigmf_sink", {"positions": [[0]] * 3}),
         ("sigmf_sink", {"path": ""}),
         ("detection_sink", {"path": ""}),
         ("beamformer", {"lower_edge": 1}),

@@ -78,8 +78,12 @@ def _channel_list(text: str) -> tuple[int, ...]:
         raise click.BadParameter(f"give numbers such as 0,1,2,3, not {text!r}") from None
 
 
-def accept(recordings: Sequence[Recording], need_rate: bool = True) -> None:
+def accept(
+    recordings: Sequence[Recording], need_rate: bool = True, need_signal: bool = False
+) -> None:
     """Refuses recordings that cannot be analysed, and passes on the notes about the rest."""
+    if need_signal and all(recording.is_silent for recording in recordings):
+        raise InputError(f"{recordings[0].name}: is silent, so there is nothing to learn from")
     for recording in recordings:
         if need_rate:
             recording.require_sample_rate()

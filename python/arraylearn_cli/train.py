@@ -117,7 +117,7 @@ def _plan(
     if depth is not None and base.arch != "paper":
         raise InputError("--depth is for --arch paper")
     recordings = find_recordings(paths, reading)
-    options.accept(recordings, need_rate=False)
+    options.accept(recordings, need_rate=False, need_signal=True)
     first = recordings[0]
     for other in recordings:
         if other.num_channels != first.num_channels:

@@ -51,6 +51,10 @@ def check_samples(stream: Stream, is_type_given: bool) -> list[str]:
     return notes
 
 
+def tells_of_silence(note: str) -> bool:
+    return bool(re.search(r": (is|seems) silent: [\w ,]+$", note))
+
+
 def _first_change(samples: SampleStore) -> tuple[int, str | None]:
     """Where the samples start to vary, or else a description of their silence."""
     channels, total = samples.num_channels, samples.num_samples

@@ -16,7 +16,7 @@ from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.losses import describe_losses, recorded_losses
 from arraylab.recording.metadata import identity
 from arraylab.recording.options import ReadOptions
-from arraylab.recording.plausibility import check_samples
+from arraylab.recording.plausibility import check_samples, tells_of_silence
 from arraylab.recording.source import Annotation, Source, Stream
 from arraylab.recording.storage import Samples
 from arraylab.recording.timeline import Capture, join_segments
@@ -58,6 +58,7 @@ class Recording:
             self.captures = [replace(run, frequency=centre) for run in timelines[0]]
         self.annotations: Sequence[Annotation] = _all_annotations(source, self.num_samples)
         self.notes: Sequence[str] = [*self._oddities(streams, timelines), *doubts]
+        self.is_silent = sum(map(tells_of_silence, doubts)) == len(streams)
 
     def require_sample_rate(self) -> float:
         if self.sample_rate is None:

@@ -12,6 +12,7 @@ from arraylab.files import reporting_os_errors
 from arraylab.recording.formats import STDIN_NAME, find_layout, read_contents, standard_input
 from arraylab.recording.opening import only_source
 from arraylab.recording.options import ReadOptions
+from arraylab.recording.plausibility import tells_of_silence
 from arraylab.recording.raw_format import Layout, read_layout
 from arraylab.recording.reader import Recording
 from arraylab.recording.storage import SampleFile, Samples, Spool
@@ -30,7 +31,9 @@ class SampleStream:
         self.head, self._size = head, layout.size
         self._files = [BytesIO(start[layout.offset :]), rest]
         # What is said of the head's end, or of its silence, need not hold of the stream.
-        self.notes = [note for note in head.notes if "cut off" not in note and "silent" not in note]
+        self.notes = [
+            note for note in head.notes if "cut off" not in note and not tells_of_silence(note)
+        ]
         self.samples_read = 0
 
     def blocks(self, count: int) -> Iterator[Samples]:

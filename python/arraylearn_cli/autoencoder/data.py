@@ -43,7 +43,7 @@ def read(paths: list[Path], reading: ReadOptions, most: int) -> Bursts | Complex
     """Up to `most` bursts of a saved data set, or as many stretches of recordings."""
     if not any(path.suffix.lower() == data_sets.SUFFIX for path in paths):
         recordings = find_recordings(paths, reading)
-        options.accept(recordings, need_rate=False)
+        options.accept(recordings, need_rate=False, need_signal=True)
         return read_stretches(recordings, most)
     if len(paths) > 1:
         raise InputError("a saved data set must be the only DATA")
