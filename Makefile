@@ -6,7 +6,7 @@ BIN := .venv/bin
 FUZZ_SECONDS ?= 120
 PACKAGES := gnuradio gnuradio-dev gir1.2-gtk-3.0 pybind11-dev python3-venv python3-dev g++ cmake \
 	ninja-build pkg-config libfftw3-dev libspdlog-dev libzstd-dev libeigen3-dev libhwy-dev libtbb-dev
-SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt bindings core include lib python grc \
+SOURCES := $(shell find CMakeLists.txt pyproject.toml constraints.txt bindings cmake core include lib python grc \
 	examples/*.grc apps/*.grc -type f -not -path '*/__pycache__/*')
 CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt \

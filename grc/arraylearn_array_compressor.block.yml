@@ -1,7 +1,7 @@
 id: arraylearn_array_compressor
 label: Array Compressor
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_channels
@@ -67,6 +67,16 @@ templates:
         sample_rate=${sample_rate},
         frequency=${frequency},
     )
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/array_compressor.h>']
+  declarations: arraylearn::array_compressor::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::array_compressor::make(
+        ${num_channels}, "${keep}", ${margin_db if keep == 'all' else signals_margin_db},
+        ${passband}, ${sample_rate}, ${frequency});
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
 
 documentation: |-
   Compresses an array, with loss, into one stream of bytes, for a link or a File Sink. An Array Decompressor restores it, and every arraylearn command reads such a file.

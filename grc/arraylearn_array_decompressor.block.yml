@@ -1,7 +1,7 @@
 id: arraylearn_array_decompressor
 label: Array Decompressor
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_channels
@@ -24,6 +24,15 @@ outputs:
 templates:
   imports: from gnuradio import arraylearn
   make: arraylearn.array_decompressor(num_channels=${num_channels})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/array_decompressor.h>']
+  declarations: arraylearn::array_decompressor::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::array_decompressor::make(
+        ${num_channels});
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
 
 documentation: |-
   Restores an array from an Array Compressor's bytes, with its rx_rate, rx_freq and rx_time tags.

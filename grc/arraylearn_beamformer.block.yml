@@ -1,7 +1,7 @@
 id: arraylearn_beamformer
 label: Blind Beamformer
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_antennas
@@ -86,6 +86,18 @@ templates:
     )
   callbacks:
   - set_band(${lower_edge}, ${upper_edge})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/beamformer.h>']
+  declarations: arraylearn::beamformer::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::beamformer::make(
+        ${num_antennas}, ${lower_edge}, ${upper_edge}, ${sample_rate}, ${frequency},
+        ${fft_size}, ${slices}, ${memory}, ${interval});
+  callbacks:
+  - set_band(${lower_edge}, ${upper_edge})
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
 
 documentation: |-
   Combines the antennas to favour the emitter that fills a band, and nulls those that cover only part of it, or spread beyond it on both sides. It needs no geometry or calibration.

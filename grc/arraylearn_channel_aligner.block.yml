@@ -1,7 +1,7 @@
 id: arraylearn_channel_aligner
 label: Channel Aligner
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_channels
@@ -62,6 +62,20 @@ templates:
     )
   callbacks:
   - end_retune(${sample_rate}, ${frequency})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/channel_aligner.h>']
+  declarations: arraylearn::channel_aligner::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::channel_aligner::make(
+        ${num_channels}, ${sample_rate}, ${frequency}, {${", ".join(map(str, offsets()))}},
+        ${settle_time}, ${radio});
+  callbacks:
+  - end_retune(${sample_rate}, ${frequency})
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
+  translations:
+    "'": '"'
 
 documentation: |-
   Keeps the channels of a coherent radio in step, by passing on only the instants that all of them have. Each input is timed by its rf_timestamp or rx_time tags, or by counting if it has neither. This module's radio sources have one inside.

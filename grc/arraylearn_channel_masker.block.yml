@@ -1,7 +1,7 @@
 id: arraylearn_channel_masker
 label: Channel Masker
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_antennas
@@ -59,6 +59,17 @@ templates:
     )
   callbacks:
   - set_antenna(${antenna})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/channel_masker.h>']
+  declarations: arraylearn::channel_masker::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::channel_masker::make(
+        ${num_antennas}, ${fft_size}, ${slices}, ${antenna}, ${seed});
+  callbacks:
+  - set_antenna(${antenna})
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
 
 documentation: |-
   Zeroes one antenna in each frame from Multichannel STFT, and tags the frame masked_antenna.

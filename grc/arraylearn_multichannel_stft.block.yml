@@ -1,7 +1,7 @@
 id: arraylearn_multichannel_stft
 label: Multichannel STFT
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_antennas
@@ -62,6 +62,18 @@ templates:
         frequency=${frequency},
     )
     self.${id}.set_when_busy(${when_busy})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/multichannel_stft.h>']
+  declarations: arraylearn::multichannel_stft::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::multichannel_stft::make(
+        ${num_antennas}, ${fft_size}, ${slices}, ${sample_rate}, ${frequency});
+    this->${id}->set_when_busy(${when_busy});
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
+  translations:
+    "'": '"'
 
 documentation: |-
   The input tensor of arXiv 2307.03327, one item a frame: float [2 x Antennas, Slices, FFT Size]. Slices have a Hann window, DC is in the middle, each antenna's real plane comes before its imaginary one, and each frame has zero mean and unit variance.

@@ -1,7 +1,7 @@
 id: arraylearn_spatial_covariance
 label: Spatial Covariance
 category: '[Array Learn]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: num_antennas
@@ -91,6 +91,19 @@ templates:
         outputs=${outputs.names},
     )
     self.${id}.set_when_busy(${when_busy})
+
+cpp_templates:
+  includes: ['#include <gnuradio/arraylearn/spatial_covariance.h>']
+  declarations: arraylearn::spatial_covariance::sptr ${id};
+  make: |-
+    this->${id} = arraylearn::spatial_covariance::make(
+        ${num_antennas}, ${fft_size}, ${slices}, ${sample_rate}, ${frequency},
+        {${outputs.names.strip("[]")}});
+    this->${id}->set_when_busy(${when_busy});
+  link: ['gnuradio::gnuradio-arraylearn']
+  packages: [gnuradio-arraylearn]
+  translations:
+    "'": '"'
 
 documentation: |-
   Window, FFT and per-bin covariance in one pass, one item a frame.

@@ -19,20 +19,30 @@ list(APPEND arraylearn_sources
     tags.cc
 )
 
-# A wheel has nowhere to put a shared library, so there it goes into the bindings.
-if(SKBUILD)
-    add_library(gnuradio-arraylearn STATIC ${arraylearn_sources})
-else()
-    add_library(gnuradio-arraylearn SHARED ${arraylearn_sources})
+add_library(gnuradio-arraylearn SHARED ${arraylearn_sources})
+set_target_properties(gnuradio-arraylearn PROPERTIES DEFINE_SYMBOL gnuradio_arraylearn_EXPORTS)
+if(NOT SKBUILD) # A wheel cannot hold the links.
     set_target_properties(gnuradio-arraylearn PROPERTIES
         VERSION ${PROJECT_VERSION}
         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     )
-    install(TARGETS gnuradio-arraylearn)
 endif()
-set_target_properties(gnuradio-arraylearn PROPERTIES DEFINE_SYMBOL gnuradio_arraylearn_EXPORTS)
-target_include_directories(gnuradio-arraylearn PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(gnuradio-arraylearn PUBLIC cxx_std_17)
+target_include_directories(gnuradio-arraylearn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(gnuradio-arraylearn
     PUBLIC gnuradio::gnuradio-runtime
     PRIVATE arraylab_core array_codec
+)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gnuradio-arraylearn)
+write_basic_package_version_file(gnuradio-arraylearnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS gnuradio-arraylearn EXPORT gnuradio-arraylearnTargets
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
+)
+install(EXPORT gnuradio-arraylearnTargets NAMESPACE gnuradio:: DESTINATION ${package_dir})
+install(FILES
+    ${PROJECT_SOURCE_DIR}/cmake/gnuradio-arraylearnConfig.cmake
+    ${CMAKE_CURRENT_BINARY_DIR}/gnuradio-arraylearnConfigVersion.cmake
+    DESTINATION ${package_dir}
 )

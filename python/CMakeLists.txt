@@ -1,6 +1,7 @@
 set(package_files FILES_MATCHING
-    PATTERN "*.py" PATTERN "*.onnx" PATTERN "*.sigmf-*" PATTERN "*.md"
-    PATTERN __pycache__ EXCLUDE PATTERN bindings EXCLUDE
+    PATTERN "*.py" PATTERN "*.pyi" PATTERN py.typed
+    PATTERN "*.onnx" PATTERN "*.sigmf-*" PATTERN "*.md"
+    PATTERN __pycache__ EXCLUDE PATTERN ".*_cache" EXCLUDE PATTERN bindings EXCLUDE
 )
 install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} ${package_files})
 

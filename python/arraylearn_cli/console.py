@@ -9,6 +9,10 @@ from arraylab.errors import with_flags
 
 T = TypeVar("T")
 
+NEEDS_GNU_RADIO = (
+    "this needs GNU Radio and our blocks: install GNU Radio 3.10 with its headers, then "
+    "gr-arraylearn again, or run `arraylearn doctor`"
+)
 INTERRUPTED = 130  # the exit status after Ctrl-C
 DAMAGED = 3  # the exit status when the work was done, but on a damaged compressed file
 

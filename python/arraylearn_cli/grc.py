@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from arraylab.errors import InputError
+from arraylearn_cli.console import NEEDS_GNU_RADIO
 
 BLOCKS, EXAMPLES = "grc/blocks", "examples/arraylearn"
 A_BLOCK = "arraylearn_signal_detector.block.yml"
@@ -22,13 +23,13 @@ def grc(arguments: tuple[str, ...], headless: bool) -> None:
 
     A FLOWGRAPH may also be the name of an example, such as live_detection.
     """
+    if not (shared := shared_folder()):
+        raise InputError(NEEDS_GNU_RADIO)
     name = "grcc" if headless else "gnuradio-companion"
     if not (program := shutil.which(name)):
         raise InputError(f"{name} is not on PATH; install GNU Radio Companion")
     if not headless:
         check_gtk()
-    if not (shared := shared_folder()):
-        raise InputError("our GRC blocks are not installed; run `arraylearn doctor`")
     examples = {path.stem: str(path) for path in (shared / EXAMPLES).rglob("*.grc")}
     if not (arguments or headless):
         arguments = ("live_detection",)

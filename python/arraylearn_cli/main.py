@@ -18,7 +18,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import click
 
 from arraylab.errors import InputError
-from arraylearn_cli.console import DAMAGED, INTERRUPTED, flags, note
+from arraylearn_cli.console import DAMAGED, INTERRUPTED, NEEDS_GNU_RADIO, flags, note
 
 MODULES = {  # of each subcommand
     "autoencoder": "autoencoder",
@@ -99,7 +99,10 @@ def _run() -> None:
         note(f"error: {error}")
         sys.exit(1)
     except ImportError as error:
-        note(f"error: this install is incomplete ({error}); run `arraylearn doctor`")
+        if (error.name or "").partition(".")[0] in ("gnuradio", "pmt"):
+            note(f"error: {NEEDS_GNU_RADIO}")
+        else:
+            note(f"error: this install is incomplete ({error}); run `arraylearn doctor`")
         sys.exit(1)
     except MemoryError:
         note("error: out of memory")

@@ -10,5 +10,5 @@ install(FILES
     sample_writer.h
     signal_meter.h
     spatial_covariance.h
-    DESTINATION include/gnuradio/arraylearn
+    DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gnuradio/arraylearn
 )

@@ -11,9 +11,11 @@ import click
 from arraylab.frame import MAX_ANTENNAS
 from arraylearn_cli.console import printable
 from arraylearn_cli.doctor import probes
+from arraylearn_cli.grc import shared_folder
 
 PATIENCE_SECONDS = 120
 REINSTALL = "reinstall gr-arraylearn (in the checkout: `make clean install`)"
+BUILD_BLOCKS = f"install GNU Radio 3.10 with its headers, then {REINSTALL}"
 GNU_RADIO_FIXES = {  # by a part of the error output
     "NumPy 1.x": "it was built for NumPy 1: pip install 'numpy<2'",
     "No module named": "install GNU Radio 3.10, and use the Python that it was installed for; "
@@ -22,20 +24,21 @@ GNU_RADIO_FIXES = {  # by a part of the error output
 }
 BINDING_FIXES = {
     "unknown base type": "built with another pybind11 or compiler than GNU Radio: "
-    f"`pip uninstall pybind11`, then {REINSTALL}",
+    f"install those that it came with, then {REINSTALL}",
     "undefined symbol": f"built against another GNU Radio; {REINSTALL}",
     "cannot open shared object": f"built against another GNU Radio, or moved; {REINSTALL}",
-    "": f"they are not installed for this Python: add their prefix to PYTHONPATH, or {REINSTALL} "
-    "without ARRAYLEARN_TRAINING_ONLY",
+    "": f"they are not installed for this Python: add their prefix to PYTHONPATH, or {REINSTALL}",
 }
 RUNTIME_FIXES = {"'onnxruntime'": "pip install onnxruntime", "": REINSTALL}
 OPTIONAL: list[tuple[str, Callable[[], str], str]] = [
-    ("GRC's window", probes.editor, "install GTK 3 and PyGObject, from where GNU Radio came"),
-    ("GRC", probes.grc, "start it with `arraylearn grc`"),
     ("CUDA", probes.cuda, "for a GPU, swap onnxruntime for onnxruntime-gpu"),
     ("Plots", probes.plots, "pip install matplotlib scipy rich"),
-    ("Live view", probes.live_view, "install gr-qtgui and pyqtgraph, from where GNU Radio came"),
     ("Training", probes.training, "in the checkout: `make train`, or `pip install '.[train]'`"),
+]
+WITH_BLOCKS: list[tuple[str, Callable[[], str], str]] = [
+    ("GRC's window", probes.editor, "install GTK 3 and PyGObject, from where GNU Radio came"),
+    ("GRC", probes.grc, "start it with `arraylearn grc`"),
+    ("Live view", probes.live_view, "install gr-qtgui and pyqtgraph, from where GNU Radio came"),
     ("Sidekiq", probes.sidekiq, "for a Sidekiq, build libsidekiq and gr-sidekiq (docs/radio.md)"),
     ("UHD", probes.uhd, "for a USRP, install GNU Radio's gr-uhd"),
     ("Soapy", probes.soapy, "for a SoapySDR radio, install GNU Radio's gr-soapy"),
@@ -51,17 +54,33 @@ def doctor(antennas: int) -> None:
 
     It fails only if detection cannot run.
     """
+    has_blocks = shared_folder() is not None
     if not (
         _check("NumPy", probes.numpy, {"": "pip install --force-reinstall numpy"})
         and _check("ONNX Runtime", probes.onnx_runtime, RUNTIME_FIXES)
-        and _check("GNU Radio", probes.gnuradio, GNU_RADIO_FIXES)
-        and _check("Our blocks", probes.bindings, BINDING_FIXES)
-        and _check("Detection", probes.detection_rate, {"": REINSTALL}, antennas)
+        and (_check_blocks(antennas) if has_blocks else _check_library())
     ):
         print("\nDetection cannot run. Mend this, then ask again.")
         raise SystemExit(1)
-    for title, probe, fix in OPTIONAL:
+    for title, probe, fix in OPTIONAL + (WITH_BLOCKS if has_blocks else []):
         _check(title, probe, {"": fix}, verdict="note")
+
+
+def _check_blocks(antennas: int) -> bool:
+    return (
+        _check("GNU Radio", probes.gnuradio, GNU_RADIO_FIXES)
+        and _check("Our blocks", probes.bindings, BINDING_FIXES)
+        and _check("Detection", probes.detection_rate, {"": REINSTALL}, antennas)
+    )
+
+
+def _check_library() -> bool:
+    _report("note", "Our blocks", "not built, so there are no flowgraphs or radios", BUILD_BLOCKS)
+    return _check("Detection", probes.detection, {"": REINSTALL})
+
+
+def _report(verdict: str, title: str, problem: str, fix: str) -> None:
+    print(f"{verdict:6}{title:14}{printable(problem)}\n{'':20}Fix: {fix}", flush=True)
 
 
 def _check(
@@ -90,5 +109,5 @@ def _check(
     error = (result.stderr.strip() or f"crashed with status {result.returncode}").splitlines()[-1]
     error = re.sub(r"^[\w.]*(Input|ModuleNotFound)Error: ", "", error)
     fix = next(fix for symptom, fix in fixes.items() if symptom in result.stderr)
-    print(f"{verdict:6}{title:14}{printable(error)}\n{'':20}Fix: {fix}", flush=True)
+    _report(verdict, title, error, fix)
     return False

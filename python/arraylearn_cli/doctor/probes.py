@@ -1,9 +1,11 @@
 """Each tries one part of the install and describes it, or exits with what is wrong."""
 
+import io
 import shutil
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from importlib import import_module, metadata
 from inspect import signature
 from pathlib import Path
@@ -37,25 +39,41 @@ def bindings() -> str:
     return str(import_module("gnuradio.arraylearn").__path__[0])
 
 
+def detection() -> str:
+    from arraylearn_cli.demo import NBIOT
+    from arraylearn_cli.main import app
+
+    with redirect_stdout(io.StringIO()) as rows:
+        app(["detect", "--json", str(NBIOT)], standalone_mode=False)
+    if not (count := rows.getvalue().count("\n")):
+        sys.exit("it found no signal")
+    return f"finds {count} signals in the demo's recording"
+
+
 def detection_rate(antennas: int) -> str:
-    from gnuradio import arraylearn
-    from gnuradio.arraylearn.offline import connect_recording
+    from gnuradio import arraylearn, blocks, gr
 
     from arraylab.simulation.recordings import Simulation
 
     with tempfile.TemporaryDirectory() as folder:
         scene = Simulation(antennas=antennas, frames=SCENE_FRAMES).write(Path(folder) / "s", (0,))
-        detector, found = arraylearn.signal_detector(antennas), list[object]()
-        detector.regression.listen("signals", found.extend)
-        top, source = connect_recording(scene, detector, repeat=True)
+        top, source = gr.top_block(), arraylearn.recording_source(scene, repeat=True)
+        detector, found = arraylearn.signal_detector(antennas), blocks.message_debug()
+        for port in range(antennas):
+            top.connect((source, port), (detector, port))
+        top.msg_connect(detector, "signals", found, "store")
         top.start()
         time.sleep(WARM_UP_SECONDS)
-        start, before = time.perf_counter(), detector.regression.samples_done
+        start, before = time.perf_counter(), source.samples_read
         time.sleep(TIMED_SECONDS)
-        rate = (detector.regression.samples_done - before) / (time.perf_counter() - start)
+        rate = (source.samples_read - before) / (time.perf_counter() - start)
         top.stop()
         top.wait()
-    if error := source.error or detector.error or (not found and "it found no signal"):
+    if (
+        error := source.error
+        or detector.error
+        or (not found.num_messages() and "it found no signal")
+    ):
         sys.exit(str(error))
     return f"holds {antennas} x {rate / 1e6:.0f} MS/s of a simulated scene, before a driver's share"
 

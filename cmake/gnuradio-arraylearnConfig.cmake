@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+if(NOT TARGET gnuradio::gnuradio-runtime)
+    find_dependency(Gnuradio "3.10")
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/gnuradio-arraylearnTargets.cmake")
