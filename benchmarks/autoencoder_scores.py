@@ -17,8 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from arraylab.arrays import Complexes
 from arraylab.autoencoder import classical, modulations
 from arraylab.autoencoder.coders import planes
-from arraylab.networks.fast_autoencoder import SPAN
-from arraylab.networks.synchroniser import TOKEN, Synchroniser
+from arraylab.autoencoder.fast_network import SPAN
+from arraylab.autoencoder.synchroniser import TOKEN, Synchroniser
 
 ARRAYLEARN = Path(sys.executable).with_name("arraylearn")
 SHORT_STEPS = 2000

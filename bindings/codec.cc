@@ -148,7 +148,7 @@ void bind_codec(py::module module)
                [](std::string_view text) { return py::bytes(metadata_record(text)); });
     module.def("metadata_text", [](std::string_view frame) -> std::optional<py::bytes> {
         try {
-            return decompress_text(frame, most_metadata_bytes);
+            return decompress_text(frame, max_metadata_bytes);
         } catch (const damaged&) {
             return std::nullopt;
         }

@@ -16,10 +16,10 @@ from arraylab.autoencoder.bursts import load_bursts
 from arraylab.autoencoder.classical import lloyd_max, tuned_coders
 from arraylab.autoencoder.coders import Autoencoder, planes
 from arraylab.autoencoder.demodulator import demodulate
+from arraylab.autoencoder.paper_network import Filters
+from arraylab.autoencoder.synchroniser import Synchroniser
 from arraylab.errors import InputError
 from arraylab.model import Runner
-from arraylab.networks.paper_autoencoder import Filters
-from arraylab.networks.synchroniser import Synchroniser
 from command import refusal, run, write_recording
 from flowgraphs import flat_signal, noise
 

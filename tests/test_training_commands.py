@@ -9,6 +9,8 @@ import pytest
 import torch
 from matplotlib.image import imread
 
+from arraylab.errors import InputError
+from arraylab.training import processes
 from arraylab.training.loop import read_weights
 from command import ARRAYLEARN, detect, refusal, run, write_recording
 from flowgraphs import noise
@@ -92,15 +94,58 @@ def test_a_terminated_run_does_not_look_like_success(runs, tmp_path):
     assert process.returncode == 143
 
 
-def test_two_processes_train_together_under_torchrun(runs, tmp_path):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+SPY = """
+import os, sys, torch
+from arraylab.errors import InputError
+from arraylab.training import processes
+from arraylab.training.loop import _Learner
+from arraylearn_cli.main import app
+
+def on_train_batch_start(self, batch, index):
+    if not hasattr(self, "first"):
+        self.first = [*batch.values()][0].clone(), [p.clone() for p in self.parameters()]
+
+def on_train_end(self):
+    name = f"{self.logger.save_dir}/rank{os.environ['RANK']}.pt"
+    torch.save([*self.first, list(self.parameters())], name)
+
+_Learner.on_train_batch_start, _Learner.on_train_end = on_train_batch_start, on_train_end
+for command in sys.argv[1:]:
+    app(command.splitlines(), standalone_mode=False)
+"""
+
+
+def test_two_processes_learn_the_same_weights_from_their_own_batches(runs, tmp_path):
+    (tmp_path / "spy.py").write_text(SPY)
+    recording = write_recording(tmp_path / "r", noise(0, 1, 46_000))
+    commands = {  # The autoencoder's encoder rests for the last 8% of the steps.
+        "pretrain": ["pretrain", runs / "data", "--max-steps=6", "--steps-per-epoch=3", *FRAME],
+        "autoencoder": ["autoencoder", "train", recording, "--max-steps=26"],
+    }
+    lines = ["\n".join(map(str, [*c, "--out", tmp_path / name])) for name, c in commands.items()]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    arguments = ["pretrain", runs / "data", "--max-steps=6", "--steps-per-epoch=3", *FRAME]
-    subprocess.run([*torchrun, *address, ARRAYLEARN, *arguments, "--out", tmp_path], check=True)
-    assert (tmp_path / "encoder.onnx").exists()
-    # The same seed in one process sees only half of these batches.
-    two, one = (read_weights(folder / "last.ckpt") for folder in (tmp_path, runs / "fast-encoder"))
-    assert not any(torch.equal(two[name], one[name]) for name in two if name.endswith("weight"))
+    subprocess.run([*torchrun, *address, tmp_path / "spy.py", *lines], check=True)
+    for name in commands:
+        assert (tmp_path / name / "encoder.onnx").exists()
+        (batch, start, end), (other_batch, _, other_end) = (
+            torch.load(tmp_path / name / f"rank{rank}.pt") for rank in (0, 1)
+        )
+        assert not torch.equal(batch, other_batch)
+        assert not all(map(torch.equal, start, end))
+        assert all(map(torch.equal, end, other_end))
+
+
+def test_a_slurm_job_of_several_tasks_trains_once(runs, tmp_path, monkeypatch):
+    job = {"JOB_ID": "1", "JOB_NAME": "job", "NTASKS": "4", "PROCID": "0", "LOCALID": "0"}
+    for name, value in job.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    arguments = ["pretrain", str(runs / "data"), "--max-steps=1", *FRAME, "--out"]
+    run(*arguments, tmp_path / "sbatch")
+    assert (tmp_path / "sbatch" / "encoder.onnx").exists()
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
+    with pytest.raises(InputError, match="srun started several"), processes.leader_first():
+        pass
 
 
 def test_a_diverged_run_says_so_and_exports_nothing(runs, tmp_path):

@@ -58,7 +58,7 @@ bool chunk_decoder::decode(const record_header& header,
     d_rows.resize(shape.channels * max_bands);
     float antenna_steps[max_channels];
     try {
-        d_in.open(frame, most_bytes(shape));
+        d_in.open(frame, max_bytes(shape));
         const auto kind = d_in.take<coding>(steps);
         if (kind == coding::exact) {
             read_exactly(shape, d_in, d_rows.data(), antennas);

@@ -68,7 +68,7 @@ public:
     {
         // The search keeps off the filter's slopes, and the usual passband is followed
         // however low it dips.
-        const int stopband = d_vouched ? 0 : finstopband();
+        const int stopband = d_vouched ? 0 : find_stopband();
         unsearched = d_vouched  ? (1 - passband) * bands / 2
                      : stopband ? stopband + bands / 25
                                 : 0;
@@ -149,7 +149,7 @@ private:
     }
 
     //! How many bands at each end lie beyond the passband.
-    int finstopband() const
+    int find_stopband() const
     {
         int outside = d_bands / 2;
         for (const auto& antenna : view.antennas) {

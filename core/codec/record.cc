@@ -34,14 +34,13 @@ void check(const record_header& header)
                       " of the compressed format; update gr-arraylearn to read it");
     }
     if (!header.is_chunk()) {
-        require(header.frame_bytes <= most_metadata_bytes, "size of metadata");
+        require(header.frame_bytes <= max_metadata_bytes, "size of metadata");
         return;
     }
     const chunk_position& at = header.position;
     require(header.channels <= max_channels, "number of channels");
     require(header.samples >= 1 && header.samples <= chunk_samples, "number of samples");
-    require(header.frame_bytes <=
-                most_bytes(chunk_shape(header.channels, header.samples)),
+    require(header.frame_bytes <= max_bytes(chunk_shape(header.channels, header.samples)),
             "size of chunk");
     require(at.first_sample < largest_count && at.lost < largest_count, "position");
     require(at.sample_rate >= 0 && std::isfinite(at.sample_rate), "sample rate");

@@ -14,7 +14,7 @@ namespace array_codec {
 constexpr std::string_view magic = "\x89"
                                    "ARRAYZ\n";
 constexpr int format_version = 2;
-constexpr size_t most_metadata_bytes = 128 << 20;
+constexpr size_t max_metadata_bytes = 128 << 20;
 constexpr uint64_t largest_count = uint64_t(1) << 60; // of samples
 
 //! Where a chunk lies in its stream, and how the radio was tuned.

@@ -17,12 +17,14 @@ size_t checked(size_t result)
 }
 
 //! Returns the size of the content. The buffer only ever grows.
-size_t
-decompress(ZSTD_DCtx* context, std::string_view frame, size_t most, std::string& buffer)
+size_t decompress(ZSTD_DCtx* context,
+                  std::string_view frame,
+                  size_t max_size,
+                  std::string& buffer)
 {
     // The codes for an unknown size and for an error are both huge.
     const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (size > most) {
+    if (size > max_size) {
         throw damaged();
     }
     buffer.resize(std::max<size_t>(buffer.size(), size));
@@ -82,9 +84,9 @@ void section_writer::compress(std::string& out)
 
 section_reader::section_reader() : d_context(ZSTD_createDCtx(), ZSTD_freeDCtx) {}
 
-void section_reader::open(std::string_view frame, size_t most_content)
+void section_reader::open(std::string_view frame, size_t max_content)
 {
-    const size_t size = decompress(d_context.get(), frame, most_content, d_content);
+    const size_t size = decompress(d_context.get(), frame, max_content, d_content);
     d_sections[0] = std::string_view(d_content).substr(0, size);
     const auto sizes = take<section_sizes>(0);
     std::string_view left = d_sections[0];
@@ -114,12 +116,12 @@ std::string compress_text(std::string_view text)
     return frame;
 }
 
-std::string decompress_text(std::string_view frame, size_t most_bytes)
+std::string decompress_text(std::string_view frame, size_t max_bytes)
 {
     const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                        ZSTD_freeDCtx);
     std::string text;
-    decompress(context.get(), frame, most_bytes, text);
+    decompress(context.get(), frame, max_bytes, text);
     return text;
 }
 

@@ -31,7 +31,7 @@ enum section {
 enum class coding : uint8_t { rounded, dithered, exact };
 
 //! More than any chunk of this shape holds, before zstd or after it.
-inline size_t most_bytes(const chunk_shape& shape)
+inline size_t max_bytes(const chunk_shape& shape)
 {
     return 1024 + size_t(9) * shape.channels * shape.bands * slots;
 }
@@ -69,7 +69,7 @@ class section_reader
 public:
     section_reader();
 
-    void open(std::string_view frame, size_t most_content);
+    void open(std::string_view frame, size_t max_content);
 
     template <typename T>
     T take(int section)
@@ -95,7 +95,7 @@ private:
 //! One zstd frame with a checksum.
 std::string compress_text(std::string_view text);
 
-//! Opens any such frame. Throws `damaged`, also if it holds over `most_bytes`.
-std::string decompress_text(std::string_view frame, size_t most_bytes);
+//! Opens any such frame. Throws `damaged`, also if it holds over `max_bytes`.
+std::string decompress_text(std::string_view frame, size_t max_bytes);
 
 } // namespace array_codec

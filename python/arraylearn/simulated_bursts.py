@@ -10,10 +10,10 @@ from arraylab.autoencoder import modulations
 from arraylab.autoencoder.bursts import BURST_EXAMPLES, BURST_SAMPLES, Bursts
 
 # RadioML's channel. Its clock and carrier wander from zero, so we add offsets to start from.
-RATE_HZ, DRIFT_HZ, MOST_CLOCK_HZ, MOST_CARRIER_HZ = 200e3, 0.01, 50, 500
+RATE_HZ, DRIFT_HZ, MAX_CLOCK_HZ, MAX_CARRIER_HZ = 200e3, 0.01, 50, 500
 SINUSOIDS, DOPPLER_HZ, RICIAN_K = 8, 1, 4
 DELAYS, MAGNITUDES, TAPS = (0, 0.9, 1.7), (1, 0.8, 0.3), 8
-MOST_CLOCK_OFFSET = 50e-6
+MAX_CLOCK_OFFSET = 50e-6
 GFSK_INDICES = (0.25, 0.5)  # from RadioML's to GMSK's
 SPARE_SYMBOLS = 16  # at each end of a burst, while the filters settle
 CHANNEL_DELAY = -5  # samples; the resamplers run ahead
@@ -33,7 +33,7 @@ def simulate_bursts(
     for index in track(range(count)):
         rng = np.random.default_rng([*seed, index])
         sent = rng.integers(2, size=(symbols + 4 * SPARE_SYMBOLS) * width, dtype=np.uint8)
-        offsets[index] = rng.uniform(-1, 1) * MOST_CARRIER_HZ / RATE_HZ
+        offsets[index] = rng.uniform(-1, 1) * MAX_CARRIER_HZ / RATE_HZ
         samples = _send(rng, sent, modulation, samples_per_symbol, offsets[index])
         start = round((SPARE_SYMBOLS + rng.uniform(-0.5, 0.5)) * samples_per_symbol)
         burst = samples[start : start + BURST_SAMPLES] * np.exp(2j * np.pi * rng.random())
@@ -57,14 +57,14 @@ def _send(
             constellation, False, per_symbol, False, modulations.ROLL_OFF
         )
         delay = 5.5 * per_symbol**2  # Its pulse is 11 symbols long for each sample a symbol.
-    drift = (RATE_HZ, DRIFT_HZ, MOST_CLOCK_HZ, DRIFT_HZ, MOST_CARRIER_HZ)
+    drift = (RATE_HZ, DRIFT_HZ, MAX_CLOCK_HZ, DRIFT_HZ, MAX_CARRIER_HZ)
     fading = (SINUSOIDS, DOPPLER_HZ, True, RICIAN_K, DELAYS, MAGNITUDES, TAPS)
     top, sink = gr.top_block(), blocks.vector_sink_c()
     top.connect(
         blocks.vector_source_b(np.packbits(bits).tolist() + [0] * 4 * per_symbol),
         modulator,
         channels.dynamic_channel_model(*drift, *fading, 0, int(rng.integers(1, 1 << 24))),
-        channels.channel_model(0, offset, 1 + rng.uniform(-1, 1) * MOST_CLOCK_OFFSET),
+        channels.channel_model(0, offset, 1 + rng.uniform(-1, 1) * MAX_CLOCK_OFFSET),
         sink,
     )
     top.run()

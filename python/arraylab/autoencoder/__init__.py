@@ -1,1 +1,1 @@
-"""The radio autoencoder: its data, its codes, and how they are scored."""
+"""The radio autoencoder: its data, networks, training, shipped models and scores."""

@@ -17,11 +17,11 @@ from arraylab.arrays import Complexes, Floats, Integers
 from arraylab.autoencoder.design import FRAME_EXAMPLES, FRAME_SAMPLES
 
 LEVEL_RANGE_DB, LEVEL_BITS = 256, (6, 7, 8, 9)  # the range that the autoencoder has
-MOST_LEVELS = 48
+MAX_LEVELS = 48
 PCA_LENGTHS = (88, 176, 352, 704)
 CARTESIAN_LEVELS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
 POLAR_LEVELS = tuple(product((1, 2, 3), (4, 6, 8, 12, 16, 24, 32, 48)))  # magnitudes, phases
-MOST_FITTED_VALUES, LLOYD_ROUNDS, WIENER_BINS = 50_000, 100, 15
+MAX_FITTED_VALUES, LLOYD_ROUNDS, WIENER_BINS = 50_000, 100, 15
 
 Transform = Callable[[Complexes], Complexes]  # on [bursts, samples]
 Kind = Callable[[int], tuple[str, Transform]]  # from a frame's bits to settings and a coder
@@ -85,7 +85,7 @@ def _quantise_parts(values: Complexes, levels: Floats) -> Complexes:
 
 def _sample_of_parts(values: Complexes) -> Floats:
     parts = np.stack([values.real, values.imag]).ravel()
-    return np.random.default_rng(0).choice(parts, MOST_FITTED_VALUES)
+    return np.random.default_rng(0).choice(parts, MAX_FITTED_VALUES)
 
 
 def _pca_kinds(fitting: Complexes) -> Iterator[Kind]:
@@ -104,7 +104,7 @@ def _pca_coder(fitting: Complexes, vectors: Complexes, frame_bits: int) -> tuple
     spreads = np.sqrt(np.mean(np.abs(components) ** 2, axis=0)) + 1e-9
     strong = spreads > spreads[0] / 10
     values = _sample_of_parts(components[:, strong] / spreads[strong])
-    tables = {count: lloyd_max(values, count) for count in range(1, MOST_LEVELS + 1)}
+    tables = {count: lloyd_max(values, count) for count in range(1, MAX_LEVELS + 1)}
     errors = np.array([np.mean((quantise(values, t) - values) ** 2) for t in tables.values()])
     counts = _allocate(np.repeat(spreads**2, 2), errors, budget)  # real and imaginary in turn
 
@@ -145,7 +145,7 @@ def _decimating_coder(
     bins = np.rint(fft.fftfreq(total := kept * length // FRAME_SAMPLES) * total).astype(int)
     spectra = fft.fft(fitting)[:, bins]
     samples = fft.ifft(spectra)
-    values = np.abs(samples).ravel()[:MOST_FITTED_VALUES] if polar else _sample_of_parts(samples)
+    values = np.abs(samples).ravel()[:MAX_FITTED_VALUES] if polar else _sample_of_parts(samples)
     levels, step = lloyd_max(values, counts[0]), 2 * np.pi / counts[1]
 
     def coded(samples: Complexes) -> Complexes:

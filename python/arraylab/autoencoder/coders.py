@@ -17,9 +17,9 @@ from arraylab.errors import InputError
 from arraylab.model import CPU, Runner
 from arraylab.model_card import DECODE, ENCODE, CodeCard
 
-SHIPPED = Path(__file__).parents[1] / "models" / "autoencoders"
+SHIPPED = Path(__file__).with_name("models")
 BATCH_SAMPLES = 3 << 14  # Larger batches only spill out of the cache.
-USUAL_THREADS, MOST_THREADS = 2, 16
+USUAL_THREADS, MAX_THREADS = 2, 16
 
 Bytes = NDArray[np.uint8]
 
@@ -62,8 +62,8 @@ class Encoder(_Half):
         self, model: str | Path, provider: str = CPU, threads: int = USUAL_THREADS
     ) -> None:
         """Its threads take a batch each, so they work only when there are several."""
-        if not 1 <= threads <= MOST_THREADS:
-            raise InputError(f"an encoder takes 1 to {MOST_THREADS} threads, not {threads}")
+        if not 1 <= threads <= MAX_THREADS:
+            raise InputError(f"an encoder takes 1 to {MAX_THREADS} threads, not {threads}")
         super().__init__(model_file(model, "encoder"), ENCODE, provider)
         self._waiting = self._lead_in = np.zeros(self.card.context, np.complex64)
         self._pool = ThreadPoolExecutor(threads)

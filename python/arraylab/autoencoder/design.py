@@ -7,7 +7,7 @@ from arraylab.autoencoder.bursts import EXAMPLE_SAMPLES
 from arraylab.training.recipe import Recipe
 
 PAPER_BITS, PAPER_EXAMPLES, PAPER_EPOCHS, PAPER_BATCH = 44, 20_000, 25, 128
-FEWEST_BITS, MOST_BITS = 22, 352
+MIN_BITS, MAX_BITS = 22, 352
 LEVELS = (2, 4, 8, 16)
 # The fast model codes eight examples at once, so a frame's code is a whole number of bytes.
 FRAME_EXAMPLES = 8

@@ -9,7 +9,7 @@ from arraylab.autoencoder.bursts import BURST_SAMPLES
 from arraylab.errors import InputError
 from arraylab.recording import Recording
 
-FEWEST_STRETCHES = 8
+MIN_STRETCHES = 8
 
 
 def read_stretches(recordings: Sequence[Recording], most: int) -> Complexes:
@@ -17,7 +17,7 @@ def read_stretches(recordings: Sequence[Recording], most: int) -> Complexes:
     captures = [(recording, capture) for recording in recordings for capture in recording.captures]
     ends = np.cumsum([c.sample_count // BURST_SAMPLES * r.num_channels for r, c in captures])
     available, stretches = int(ends[-1]) if captures else 0, []
-    count = min(max(most, FEWEST_STRETCHES), available)
+    count = min(max(most, MIN_STRETCHES), available)
     for number in np.linspace(0, available - 1, count).round().astype(int):
         place = int(ends.searchsorted(number, side="right"))
         recording, capture = captures[place]
@@ -27,11 +27,11 @@ def read_stretches(recordings: Sequence[Recording], most: int) -> Complexes:
         ]
         if stretch.any() and np.isfinite(stretch).all():
             stretches.append(stretch.copy())
-    if len(stretches) < FEWEST_STRETCHES:
-        cause = "too short" if available < FEWEST_STRETCHES else "silent or not finite"
+    if len(stretches) < MIN_STRETCHES:
+        cause = "too short" if available < MIN_STRETCHES else "silent or not finite"
         raise InputError(
             f"{recordings[0].name}: {cause}: it has {len(stretches)} usable stretches of "
-            f"{BURST_SAMPLES:,} samples, and the autoencoder needs {FEWEST_STRETCHES}"
+            f"{BURST_SAMPLES:,} samples, and the autoencoder needs {MIN_STRETCHES}"
         )
     samples = np.stack(stretches)
     samples /= np.abs(samples).max()

@@ -13,6 +13,8 @@ from typing import Any, cast
 
 import lightning
 import torch
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.pytorch.callbacks import Callback, EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -137,6 +139,10 @@ def fit(
             accelerator="cuda" if cuda else "cpu",
             devices=processes.count_here(),
             num_nodes=processes.count() // processes.count_here(),
+            # A task may rest some of its weights for part of a run.
+            strategy="ddp_find_unused_parameters_true" if processes.count() > 1 else "auto",
+            # Left to itself, Lightning would count a SLURM job's tasks as our processes.
+            plugins=TorchElasticEnvironment() if processes.count() > 1 else LightningEnvironment(),
             use_distributed_sampler=False,
             max_epochs=math.ceil(recipe.max_steps / steps_per_epoch),
             precision="bf16-mixed" if _has_bf16(cuda) else "32-true",

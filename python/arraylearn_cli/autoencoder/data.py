@@ -9,7 +9,7 @@ from arraylab.arrays import Complexes
 from arraylab.autoencoder import bursts as data_sets
 from arraylab.autoencoder.bursts import Bursts, load_bursts
 from arraylab.autoencoder.modulations import CONSTELLATIONS, SAMPLES_PER_SYMBOL
-from arraylab.autoencoder.recorded import FEWEST_STRETCHES, read_stretches
+from arraylab.autoencoder.recorded import MIN_STRETCHES, read_stretches
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, find_recordings
 from arraylearn_cli import options
@@ -48,9 +48,9 @@ def read(paths: list[Path], reading: ReadOptions, most: int) -> Bursts | Complex
     if len(paths) > 1:
         raise InputError("a saved data set must be the only DATA")
     bursts = load_bursts(paths[0])
-    if len(bursts.clean) < FEWEST_STRETCHES:
+    if len(bursts.clean) < MIN_STRETCHES:
         raise InputError(
             f"{paths[0]}: too short: it has {plural(len(bursts.clean), 'burst')}, "
-            f"and the autoencoder needs {FEWEST_STRETCHES}"
+            f"and the autoencoder needs {MIN_STRETCHES}"
         )
-    return bursts[: max(most, FEWEST_STRETCHES)]
+    return bursts[: max(most, MIN_STRETCHES)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from arraylab.autoencoder.bursts import BURST_EXAMPLES, EXAMPLE_SAMPLES, Bursts
-from arraylab.autoencoder.recorded import FEWEST_STRETCHES
+from arraylab.autoencoder.recorded import MIN_STRETCHES
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions
 from arraylearn_cli import options
@@ -19,7 +19,7 @@ from arraylearn_cli.console import printable, tracked
 if TYPE_CHECKING:
     from arraylab.autoencoder.evaluation import Score
 
-USUAL_SNRS_DB, LARGEST_SNR_DB, MOST_SNRS = (0, 5, 10, 15, 20, 30), 100, 100
+USUAL_SNRS_DB, LARGEST_SNR_DB, MAX_SNRS = (0, 5, 10, 15, 20, 30), 100, 100
 COLUMNS = {
     "input_snr_db": ("input (dB)", "g"),
     "snr_db": ("SNR (dB)", ".2f"),
@@ -35,10 +35,8 @@ def _snr_list(text: str) -> list[float]:
         values = sorted(set(map(float, text.replace(",", " ").split())))
     except ValueError:
         raise click.BadParameter(f"give numbers such as 10,20,30, not {text!r}") from None
-    if not (0 < len(values) <= MOST_SNRS and all(abs(v) <= LARGEST_SNR_DB for v in values)):
-        raise click.BadParameter(
-            f"give 1 to {MOST_SNRS} numbers within {LARGEST_SNR_DB} dB of zero"
-        )
+    if not (0 < len(values) <= MAX_SNRS and all(abs(v) <= LARGEST_SNR_DB for v in values)):
+        raise click.BadParameter(f"give 1 to {MAX_SNRS} numbers within {LARGEST_SNR_DB} dB of zero")
     return values
 
 
@@ -89,7 +87,7 @@ def evaluate(
     if not paths and not card.modulation:
         raise InputError(f"{runs[0]}: its modulation is unknown, so give DATA to score it on")
     count = math.ceil(examples / BURST_EXAMPLES)
-    count = max(count + min(count, evaluation.TUNING_BURSTS), FEWEST_STRETCHES)
+    count = max(count + min(count, evaluation.TUNING_BURSTS), MIN_STRETCHES)
     if paths:
         given = data.read(paths, reading, count)
     else:

@@ -31,7 +31,7 @@ HELD_OUT = 10  # One burst is held out for every ten that train.
 @data.samples_per_symbol
 @click.option(
     "--bits",
-    type=click.IntRange(designs.FEWEST_BITS, designs.MOST_BITS),
+    type=click.IntRange(designs.MIN_BITS, designs.MAX_BITS),
     help="For every 88 samples, with everything counted. [default: 44; 66 for 16qam]",
 )
 @click.option(
@@ -97,7 +97,8 @@ def _train(
     recipe: Recipe,
     run: Path,
 ) -> None:
-    from arraylab.training import autoencoder_runs, processes
+    from arraylab.autoencoder.training import train_autoencoder
+    from arraylab.training import processes
 
     settings = {"autoencoder": asdict(design), "recipe": asdict(recipe), "examples": examples}
     fingerprint = None if given is None else hashlib.sha256(given.tobytes()).hexdigest()[:16]
@@ -117,7 +118,5 @@ def _train(
         held = max(len(given) // (HELD_OUT + 1), 1)
         used = min(examples, (len(given) - held) * BURST_EXAMPLES)
         report(f"training on {used:,} examples, with {held * BURST_EXAMPLES:,} to validate")
-        autoencoder_runs.train_autoencoder(
-            given[:-held], given[-held:], examples, design, recipe, run
-        )
+        train_autoencoder(given[:-held], given[-held:], examples, design, recipe, run)
     report(f"{run} holds encoder.onnx, decoder.onnx and their pictures")

@@ -18,7 +18,7 @@ TOKEN = 32  # samples that the networks take as one
 FIELD_BITS = (10, 6, 8, 6)
 LEVELS, TIMINGS, FREQUENCIES, PHASES = (1 << bits for bits in FIELD_BITS)
 LEVEL_STEP = math.log(10) * 0.25 / 20  # 0.25 dB, so the levels span 256 dB; the lowest is silence
-MOST_FREQUENCY = 0.04  # cycles a symbol
+MAX_FREQUENCY = 0.04  # cycles a symbol
 TINY_POWER = 1e-30
 ROW = 16  # samples that are interpolated at once, which fill a CPU's widest register
 
@@ -59,7 +59,7 @@ class Synchroniser(nn.Module):
         # Without it, a change of level at the frame's edge would drown GFSK's faint clock.
         taper = torch.from_numpy(tukey(len(timing), 0.5)).float()
         middle = torch.arange(symbols)[:, None] - symbols / 2
-        turn = 16 * math.pi * MOST_FREQUENCY * middle * _spread(FREQUENCIES)
+        turn = 16 * math.pi * MAX_FREQUENCY * middle * _spread(FREQUENCIES)
         phase = 2 * math.pi * _spread(PHASES)
         # These take [real, imaginary] to each part of their product with exp(-j turn).
         parts = torch.cat([turn.cos(), turn.sin()]), torch.cat([-turn.sin(), turn.cos()])
@@ -125,7 +125,7 @@ class Synchroniser(nn.Module):
 
     def _turn(self, frames: Tensor, fields: Tensor, sign: int) -> Tensor:
         """By the carrier. An angle is its token's plus its own, which spares most of the sines."""
-        count, most = frames.shape[2], 4 * math.pi * MOST_FREQUENCY / self.per_symbol
+        count, most = frames.shape[2], 4 * math.pi * MAX_FREQUENCY / self.per_symbol
         slope = (fields[:, 2:3] / FREQUENCIES - 0.5) * (sign * most)
         starts = slope * (torch.arange(0, count, TOKEN, device=frames.device) - count / 2)
         starts = starts + (fields[:, 3:] / PHASES - 0.5) * (sign * math.pi / 2)

@@ -11,27 +11,27 @@ from torch import Tensor
 from arraylab.arrays import Complexes, Floats, Integers
 from arraylab.autoencoder.coders import planes
 from arraylab.autoencoder.design import PAPER_BITS, CodeDesign
+from arraylab.autoencoder.fast_network import TOKENS, FastAutoencoder, Quantiser
 from arraylab.autoencoder.modulations import GFSK
-from arraylab.networks.fast_autoencoder import TOKENS, FastAutoencoder, Quantiser
-from arraylab.networks.paper_autoencoder import PAPER_FEATURES, PaperAutoencoder
-from arraylab.networks.synchroniser import mean_power
+from arraylab.autoencoder.paper_network import PAPER_FEATURES, PaperAutoencoder
+from arraylab.autoencoder.synchroniser import mean_power
 from arraylab.training.task import Batch, Example, Losses, Task
 
 # The paper names these regularisers but not their strengths. L2 is the recipe's weight decay.
 # Heavy noise and dropout are what drive the code to 0 and 1, so that it survives rounding.
 PAPER_NOISE, PAPER_SPARSITY, FEATURE_DROPOUT, CODE_DROPOUT = 0.5, 1e-2, 0.8, 0.1
 NOISIER_SHARE, NOISIER_SNR_DB = 0.15, (3, 20)
-LEAST_MOVEMENT = 0.05
+MIN_MOVEMENT = 0.05
 SOFT_SHARE, SHARPNESS = 0.92, (2, 10)  # Rounding is exact for the rest of the run.
 
 
 class Windows:
-    """Every `stride`th window of each stretch, up to `most`."""
+    """Every `stride`th window of each stretch, up to `limit`."""
 
-    def __init__(self, stretches: Complexes, length: int, stride: int, most: int = 0) -> None:
+    def __init__(self, stretches: Complexes, length: int, stride: int, limit: int = 0) -> None:
         self._windows = sliding_window_view(stretches, length, axis=1)[:, ::stride]
         total = self._windows.shape[0] * self._windows.shape[1]
-        self._count = min(most or total, total)
+        self._count = min(limit or total, total)
 
     def __len__(self) -> int:
         return self._count
@@ -106,7 +106,7 @@ class FastTask(Task):
             # Its bits are in how it moves over a symbol, which a low index makes easy to neglect.
             lag = self._design.samples_per_symbol
             wrong, true = (x[..., lag:] - x[..., :-lag] for x in (error, samples))
-            weights = fade[lag:].minimum(fade[:-lag]) / (mean_power(true) + LEAST_MOVEMENT)
+            weights = fade[lag:].minimum(fade[:-lag]) / (mean_power(true) + MIN_MOVEMENT)
             losses["movement"] = (wrong.square() * weights).mean()
         return losses
 

@@ -9,11 +9,11 @@ import torch
 
 from arraylab.arrays import Complexes
 from arraylab.autoencoder.design import CodeDesign
+from arraylab.autoencoder.pictures import draw_autoencoder
+from arraylab.autoencoder.synchroniser import TINY_POWER
+from arraylab.autoencoder.tasks import FastTask, PaperTask, Windows
 from arraylab.model_card import DECODE, ENCODE, CodeCard
-from arraylab.networks.synchroniser import TINY_POWER
 from arraylab.training import processes
-from arraylab.training.autoencoder_pictures import draw_autoencoder
-from arraylab.training.autoencoder_tasks import FastTask, PaperTask, Windows
 from arraylab.training.export import export_network
 from arraylab.training.loop import fit
 from arraylab.training.pictures import save_losses
@@ -21,7 +21,7 @@ from arraylab.training.recipe import Recipe
 
 TRAINING_STRIDE = 5  # odd, so that frames start at every place in a symbol
 RARE_SHARE, RARE_REPEATS, SPECTRUM_BINS = 0.03, 10, 64
-MOST_VALIDATION_EXAMPLES, EXPORT_EXAMPLES = 2000, 33
+MAX_VALIDATION_EXAMPLES, EXPORT_EXAMPLES = 2000, 33
 
 
 def train_autoencoder(
@@ -45,7 +45,7 @@ def train_autoencoder(
         windows = Windows(training, card.window, card.hop, examples)
     else:
         windows = Windows(_with_more_of_the_rare(training), card.window, TRAINING_STRIDE)
-    held_out = Windows(validation, card.window, card.hop, MOST_VALIDATION_EXAMPLES)
+    held_out = Windows(validation, card.window, card.hop, MAX_VALIDATION_EXAMPLES)
     fit(task, [windows], held_out, recipe, run)
     if processes.rank() > 0:
         return

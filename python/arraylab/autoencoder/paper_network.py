@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from arraylab.autoencoder.bursts import EXAMPLE_SAMPLES
 from arraylab.autoencoder.design import PAPER_BITS
-from arraylab.networks.synchroniser import mean_power
+from arraylab.autoencoder.synchroniser import mean_power
 
 PAPER_FEATURES = 2 * 2 * 129  # filters, I and Q, positions
 PADDING = 40

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from arraylab.autoencoder.design import FRAME_EXAMPLES, FRAME_SAMPLES, CodeDesign
 from arraylab.autoencoder.modulations import GFSK
-from arraylab.networks.synchroniser import TOKEN, Synchroniser, turned
+from arraylab.autoencoder.synchroniser import TOKEN, Synchroniser, turned
 
 SPAN = FRAME_SAMPLES + TOKEN  # that a frame decodes to; the last token fades into the next frame
 TOKENS = SPAN // TOKEN

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from arraylab.arrays import Floats
 from arraylab.autoencoder.design import CodeDesign
+from arraylab.autoencoder.fast_network import PHASE_STEP, TOKENS, FastAutoencoder
 from arraylab.autoencoder.modulations import GFSK, pulse
-from arraylab.networks.fast_autoencoder import PHASE_STEP, TOKENS, FastAutoencoder
-from arraylab.networks.paper_autoencoder import PaperAutoencoder
-from arraylab.networks.synchroniser import mean_power, turned
+from arraylab.autoencoder.paper_network import PaperAutoencoder
+from arraylab.autoencoder.synchroniser import mean_power, turned
 from arraylab.training.pictures import save
 
 SHOWN_SAMPLES, SHOWN_ROWS = 264, 4
