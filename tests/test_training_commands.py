@@ -208,4 +208,4 @@ def test_the_shipped_model_s_command_runs(tmp_path):
 def test_without_gnuradio_evaluate_works_and_detect_says_what_is_missing(runs, without_gnuradio):
     scene = runs / "data" / "scene-0000.sigmf-meta"
     assert "F1" in run("evaluate", scene, *FRAME, env=without_gnuradio).stdout
-    assert "install is incomplete" in run("detect", scene, status=1, env=without_gnuradio).stderr
+    assert "this needs GNU Radio" in run("detect", scene, status=1, env=without_gnuradio).stderr
