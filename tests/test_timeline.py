@@ -234,6 +234,7 @@ def test_a_played_file_loses_nothing_when_its_flowgraph_is_interrupted(tmp_path,
     connect(top, 2, aligner, copy)
     connect(top, 2, aligner, frames)
     top.start()
+    delayed.wait_for_more()  # GNU Radio drops the zeros that a filter starts with.
     for goal in range(0, 1_400_000, 200_000):
         wait_until(lambda goal=goal: copy.samples_written() > goal)
         interrupt(top)

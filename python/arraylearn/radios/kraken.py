@@ -128,7 +128,7 @@ class kraken_player(gr.sync_block):
 
     def _is_usable(self, frame: Download) -> bool:
         header = frame.header
-        if header.num_channels != self._num_channels:
+        if header.has_signal and header.num_channels != self._num_channels:
             raise ValueError(f"its server now has {header.num_channels} channels")
         with self._lock:
             if self._connection not in (None, frame.connection):
@@ -174,9 +174,7 @@ class FrameClock:
         step = frames * last.num_samples if frames < 2**31 else 0  # or the server began again
         if start_ns and self._epoch_ns:
             by_time = round((start_ns - self._epoch_ns) * self._rate / 1e9) - self._tick
-            if by_time > step + CLOCK_JITTER_SECONDS * self._rate or (
-                by_time > played and not is_even
-            ):
+            if by_time > (step + CLOCK_JITTER_SECONDS * self._rate if is_even else played):
                 step = by_time
         self._lost, self._tick = max(step - played, 0), self._tick + step
         if not self._lost:
