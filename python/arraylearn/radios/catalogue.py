@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from arraylab.errors import InputError
 
-from .kraken import Kraken
-from .radio import Radio, Settings
+from .radio import Radio, Settings, number_option
 from .sidekiq import Sidekiq
 from .simulator import Simulator
 from .soapy import Soapy
@@ -33,13 +32,19 @@ def _sidekiq(
     return Sidekiq(num_channels, settings, card, handles.replace(",", " ").split(), trigger)
 
 
+def _kraken(num_channels: int, settings: Settings, device: str, *, timeout: str = "6") -> Radio:
+    from .kraken import Kraken
+
+    return Kraken(num_channels, settings, device, number_option(timeout, "timeout", 0.1, 86400))
+
+
 def _simulator(num_channels: int, settings: Settings, device: str) -> Radio:
     return Simulator(num_channels, settings, _device_number(device, "a seed"))
 
 
 KINDS = {
     "sidekiq": Kind(_sidekiq),
-    "kraken": Kind(Kraken, 5, 2.4e6),
+    "kraken": Kind(_kraken, 5, 2.4e6),
     "uhd": Kind(Uhd),
     "soapy": Kind(Soapy),
     "simulator": Kind(_simulator),

@@ -14,7 +14,7 @@ from arraylab.recording.timeline import Segment
 from .. import tags
 from ..scheduler import Items
 from .kraken_server import POLL_SECONDS, Download, Server
-from .radio import Settings, number_option
+from .radio import Settings
 
 # The R820T tuner's, in tenths of a dB. The server ignores any other.
 GAINS = (
@@ -29,14 +29,11 @@ PLAYING_SPEED, PLAYING_SAMPLES = 2, 1 << 15  # A frame all at once would look li
 
 
 class Kraken:
-    def __init__(
-        self, num_channels: int, settings: Settings, device: str, *, timeout: str = "6"
-    ) -> None:
+    def __init__(self, num_channels: int, settings: Settings, device: str, timeout: float) -> None:
         self.check(settings)
-        seconds = number_option(timeout, "timeout", 0.1, 86400)
         self.description = f"KrakenSDR at {device}"
-        self.max_silence = MAX_CALIBRATION_SECONDS + 2 * seconds  # Its own reasons come first.
-        server = Server(device, seconds)
+        self.max_silence = MAX_CALIBRATION_SECONDS + 2 * timeout  # Its own reasons come first.
+        server = Server(device, timeout)
         weakref.finalize(self, server.close)
         self.block = kraken_player(server, num_channels, settings)
 
