@@ -1,86 +1,135 @@
 """Scores the shipped model, or another, on simulated scenes that it has not seen.
 
-.venv/bin/python benchmarks/accuracy.py [--model M.onnx]
+.venv/bin/python benchmarks/accuracy.py [traffic] [steady] [pulses] [noise] [--model M.onnx]
 """
 
 import argparse
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from arraylab.bands import overlap
-from arraylab.detector import Detector
-from arraylab.evaluation import evaluate
-from arraylab.frame import FrameShape
-from arraylab.frontend import fast_frame
-from arraylab.labels import labelled_frames
+import arraylab
+from arraylab.detection.detector import Detector
+from arraylab.detection.evaluation import evaluate
+from arraylab.detection.labels import read_labels, signal_boxes
+from arraylab.detection.scoring import Score, match
 from arraylab.recording import Recording, open_recording
-from arraylab.scoring import Score
-from arraylab.simulation.presets import Preset
+from arraylab.simulation.draws import complex_noise, phasor
+from arraylab.simulation.presets import TRAFFIC, Preset
 from arraylab.simulation.recordings import Simulation
+from arraylab.spectral.frame import FrameShape
 
-FRAMES_A_RECEIVER = 5
-SIGNAL_CASES = [
+FRAMES_A_RECEIVER, TRAFFIC_RECORDINGS = 5, 10
+STEADY_CASES = [
     *((Preset.REFERENCE, antennas, FrameShape()) for antennas in (4, 1, 2, 8)),
     *((Preset.VARIED, antennas, FrameShape()) for antennas in (4, 1)),
     *((Preset.REFERENCE, 4, FrameShape(*shape)) for shape in ((2048, 8), (512, 32), (8192, 8))),
 ]
-NOISE_ANTENNAS = (1, 2, 4, 9)
-WIDEST_SPUR_BINS = 8
+PULSE_RATE, PULSE_SAMPLES, PULSE_SNR_DB, PULSES = 50e6, 100, 30, 200
 
 
-def simulate(simulation: Simulation, frames: int, seed: int, folder: str) -> list[Recording]:
-    return [
-        open_recording(simulation.write(Path(folder) / str(index), (seed, index)))
-        for index in range(frames // FRAMES_A_RECEIVER)
-    ]
+@contextmanager
+def simulated(simulation: Simulation, count: int, seed: int) -> Iterator[list[Recording]]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = (simulation.write(Path(folder) / str(n), (seed, n)) for n in range(count))
+        yield list(map(open_recording, paths))
 
 
-def false_signals(recording: Recording, detector: Detector) -> int:
+def errors(score: Score) -> int:
+    return score.missed + score.false
+
+
+def traffic(model: str, seed: int) -> None:
+    print("| Traffic | Antennas | Bursts | F1 | Precision | Recall | Errors ", end="")
+    print("| Energy detector's F1 | Its errors |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+    for antennas in (4, 1):
+        for preset, (rate, frames) in TRAFFIC.items():
+            simulation = Simulation(preset, antennas, frames, frames, sample_rate=rate)
+            with simulated(simulation, TRAFFIC_RECORDINGS, seed) as recordings:
+                ours, theirs, _ = evaluate(recordings, Detector(model)).rows
+            print(
+                f"| {preset.value} | {antennas} | {ours.labelled} | {ours.f1:.3f} "
+                f"| {ours.precision:.3f} | {ours.recall:.3f} | {errors(ours)} "
+                f"| {theirs.f1:.3f} | {errors(theirs)} |",
+                flush=True,
+            )
+
+
+def steady(model: str, seed: int) -> None:
+    print("| Scenes | Antennas | Frame | Signals | F1 of rows | F1 of frames | At IoU 0.8 ", end="")
+    print(
+        "| Overlap recall | Energy detector: rows, frames |\n|---|--:|---|--:|--:|--:|--:|--:|--:|"
+    )
+    for preset, antennas, shape in STEADY_CASES:
+        with simulated(
+            Simulation(preset, antennas, FRAMES_A_RECEIVER, shape=shape), 80, seed
+        ) as some:
+            result = evaluate(some, Detector(model, shape.fft_size, shape.slices))
+        rows, frames = result.rows, result.per_frame
+        print(
+            f"| {preset.value} | {antennas} | {shape.slices} x {shape.fft_size} "
+            f"| {frames.model.labelled} | {rows.model.f1:.3f} | {frames.model.f1:.3f} "
+            f"| {frames.model.tight_f1:.3f} | {frames.model.overlap_recall:.2f} "
+            f"| {rows.baseline.f1:.3f}, {frames.baseline.f1:.3f} |",
+            flush=True,
+        )
+
+
+def pulses(model: str, seed: int) -> None:
+    """Unmodulated pulses of 2 us, whose power is 30 dB over the whole band's noise."""
+    print("| Isolated pulses: antennas | Found | Other rows | Length's error, us: median, most |")
+    print("|--:|--:|--:|--:|")
+    for antennas in (4, 1):
+        rng, interval = np.random.default_rng(seed), 40_000
+        samples = complex_noise(rng, antennas, PULSES * interval)
+        starts = np.arange(PULSES) * interval + rng.integers(2000, interval - 2000, PULSES)
+        for start in starts:
+            turns = rng.uniform(-0.35, 0.35) * np.arange(PULSE_SAMPLES) + rng.random((antennas, 1))
+            samples[:, start : start + PULSE_SAMPLES] += 10 ** (PULSE_SNR_DB / 20) * phasor(turns)
+        rows = arraylab.detect(samples, sample_rate=PULSE_RATE, model=model)
+        found = np.reshape([(row.sample_start, row.sample_end, 0, 1) for row in rows], (-1, 4))
+        truth = np.array([(start, start + PULSE_SAMPLES, 0, 1) for start in starts])
+        _, hits, _ = match(truth, found, 0.3)
+        error = np.abs(np.diff(found[hits, :2]) - PULSE_SAMPLES) / PULSE_RATE * 1e6
+        print(
+            f"| {antennas} | {len(hits) / PULSES:.1%} | {len(rows) - len(hits)} "
+            f"| {np.median(error):.2f}, {error.max(initial=0):.2f} |"
+        )
+
+
+def noise(model: str, seed: int) -> None:
     """A narrow row on a spur is not false: a spur cannot be told from a carrier."""
-    count = 0
-    for span, spurs in labelled_frames(recording, detector.shape):
-        frame = fast_frame(recording.read(span.start, span.length), detector.shape.fft_size)
-        bands = detector.find(frame.features[None])[0][0][:, :2]
-        on_a_spur = overlap(bands, spurs).any(axis=1) & (np.diff(bands)[:, 0] < WIDEST_SPUR_BINS)
-        count += int(np.count_nonzero(~on_a_spur))
-    return count
-
-
-def columns(score: Score) -> str:
-    figures = f"{score.f1:.3f} | {score.tight_f1:.3f} | {score.overlap_recall or 0:.2f}"
-    return f"{figures} | {score.missed + score.false}"
+    print(
+        "| Noise alone: antennas | Frames | False rows | False bands in frames |\n|--:|--:|--:|--:|"
+    )
+    for antennas in (1, 2, 4, 9):
+        false = [0, 0]
+        with simulated(Simulation(Preset.NOISE, antennas, FRAMES_A_RECEIVER), 160, seed) as some:
+            for recording in some:
+                spurs = read_labels(recording, FrameShape()).boxes
+                for per_frame in (False, True):
+                    rows = arraylab.detect(recording, model=model, per_frame=per_frame)
+                    _, _, lower, upper = signal_boxes(recording, rows).T[..., None]
+                    on_a_spur = (
+                        (lower < spurs[:, 3]) & (upper > spurs[:, 2]) & (upper - lower < 0.004)
+                    )
+                    false[per_frame] += np.count_nonzero(~on_a_spur.any(axis=1))
+        print(f"| {antennas} | {160 * FRAMES_A_RECEIVER} | {false[0]} | {false[1]} |", flush=True)
 
 
 def main() -> None:
+    tables = {table.__name__: table for table in (traffic, steady, pulses, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", default=list(tables))
     parser.add_argument("--model", default="")
-    parser.add_argument("--frames", type=int, default=400)
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
-
-    print("| Scenes | Antennas | Frame | Signals | Detector | F1, IoU 0.5 | F1, IoU 0.8 ", end="")
-    print("| Overlap recall | Errors |\n|---|--:|---|--:|---|--:|--:|--:|--:|")
-    for preset, antennas, shape in SIGNAL_CASES:
-        simulation = Simulation(preset, antennas, FRAMES_A_RECEIVER, shape=shape)
-        detector = Detector(arguments.model, shape.fft_size, shape.slices)
-        with tempfile.TemporaryDirectory() as folder:
-            result = evaluate(
-                simulate(simulation, arguments.frames, arguments.seed, folder), detector
-            )
-        case = f"{preset.value} | {antennas} | {shape.slices} x {shape.fft_size}"
-        print(f"| {case} | {result.model.labelled} | model | {columns(result.model)} |")
-        print(f"| | | | | energy | {columns(result.baseline)} |", flush=True)
-
-    print("\n| Noise alone: antennas | Frames | False signals |\n|--:|--:|--:|")
-    for antennas in NOISE_ANTENNAS:
-        simulation = Simulation(Preset.NOISE, antennas, FRAMES_A_RECEIVER)
-        detector, frames = Detector(arguments.model), 2 * arguments.frames
-        with tempfile.TemporaryDirectory() as folder:
-            recordings = simulate(simulation, frames, arguments.seed, folder)
-            false = sum(false_signals(recording, detector) for recording in recordings)
-        print(f"| {antennas} | {frames} | {false} |", flush=True)
+    for name in arguments.tables:
+        tables[name](arguments.model, arguments.seed)
+        print()
 
 
 if __name__ == "__main__":

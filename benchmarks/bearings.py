@@ -13,10 +13,10 @@ from numpy.random import Generator
 
 import plane_waves
 from arraylab.arrays import Complexes, Floats
-from arraylab.bands import iou
 from arraylab.bearings.manifold import wrapped
-from arraylab.offsets import checked_offsets
+from arraylab.bearings.offsets import checked_offsets
 from arraylab.recording import ReadOptions, find_recordings, open_recording
+from arraylab.spectral.bands import iou
 from plane_waves import FRAME, Array, Qpsk, sweep, write
 
 

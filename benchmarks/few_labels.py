@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import stand_in
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.pictures import save
 from arraylab.training.recipe import PRETRAINING_RECIPES, Design, finetuning_recipe
@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     out, data = arguments.out, load_data(arguments.out)
-    test = stages.labelled_examples(data.test, Design(), out / "test.npy")
+    test = stages.labelled_examples(data.test, Design(), out / "test")
 
     results: dict[tuple[str, int], list[stand_in.Result]] = {}
     for seed in range(arguments.seeds):

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 import stand_in
 from arraylab.arrays import Complexes, Floats, Integers
-from arraylab.frame import FrameShape
 from arraylab.frontend import fast_frame, standardised_stft
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import recipe as recipes
 from arraylab.training.frames import Frame
 from arraylab.training.paper_tasks import bandwidth_loss, width_targets

@@ -14,10 +14,10 @@ import numpy as np
 import torch
 
 import stand_in
-from arraylab.frame import FrameShape
-from arraylab.networks.fast import FastDetector
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.loop import fit
+from arraylab.training.networks.fast import FastDetector
 from arraylab.training.recipe import PRETRAINING_RECIPES, Design, Recipe, finetuning_recipe
 from arraylab.training.store import build_store
 from few_labels import load_data
@@ -40,7 +40,7 @@ def pretrain_rival(name: str, data: StandIn, recipe: Recipe, run: Path) -> Resul
             )
             for n, f in enumerate(frames)
         ]
-        stores.append(build_store(run / f"{part}.npy", jobs))
+        stores.append(build_store(run / str(part), jobs))
     torch.manual_seed(recipe.seed)
     fit(make_task(FastDetector()), stores[:1], stores[1], recipe, run)
     return {}
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     out, data = arguments.out, load_data(arguments.out)
-    test = stages.labelled_examples(data.test, Design(), out / "test.npy")
+    test = stages.labelled_examples(data.test, Design(), out / "test")
 
     f1: dict[str, dict[str, list[float]]] = {}
     for seed in range(arguments.seeds):

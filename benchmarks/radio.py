@@ -81,9 +81,9 @@ class Bench:
 
     def _detect(self, source: Any) -> float:
         detector = arraylearn.signal_detector(CHANNELS, RATE, when_busy="wait")
-        detector.regression.listen("signals", len)
+        detector.listen("signals", len)
         seconds = _run(source, detector)
-        assert detector.regression.samples_done == self._packets * PACKET
+        assert detector.stream.samples_done == self._packets * PACKET
         return seconds
 
     def _written(self, seconds: float, path: Path) -> float:

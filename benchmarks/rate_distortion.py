@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 
 from arraylab import codec
 from arraylab.arrays import Complexes, Floats
-from arraylab.bands import iou
-from arraylab.detector import Detector
-from arraylab.evaluation import evaluate
+from arraylab.detection.detector import Detector
+from arraylab.detection.evaluation import evaluate
 from arraylab.frontend import spectra
 from arraylab.recording import ReadOptions, Recording, open_recording
 from arraylab.simulation.receiver import REFERENCE_PASSBAND, reference_receiver
 from arraylab.simulation.recordings import NOISE_AMPLITUDE, Simulation
+from arraylab.spectral.bands import iou
 
 FRAMES, BINS, FRAME = 8, 2048, 65536
 PASSBAND = np.abs(np.arange(BINS) / BINS - 0.5) < REFERENCE_PASSBAND / 2
@@ -81,7 +81,9 @@ def errors_in_signals(scene: Scene, error: Complexes) -> list[float]:
 
 def print_targets(scenes: list[Scene], folder: Path) -> None:
     originals = [scene.recording for scene in scenes]
-    print(f"{len(scenes) * FRAMES} frames; F1 {evaluate(originals, Detector('')).model.f1:.4f}")
+    print(
+        f"{len(scenes) * FRAMES} frames; F1 {evaluate(originals, Detector('')).rows.model.f1:.4f}"
+    )
     for keep in MARGINS:
         ratios, shifted, errors, inside, packed = [], [], [], [], []
         for index, scene in enumerate(scenes):
@@ -98,7 +100,7 @@ def print_targets(scenes: list[Scene], folder: Path) -> None:
             f"{max(ratios):.2f}); error {np.mean(errors):.2f} dB (worst antenna {max(errors):.2f});"
             f" in {len(inside)} signals {10 * np.log10(np.mean(inside)):.2f} dB "
             f"(worst {10 * np.log10(max(inside)):.2f}); "
-            f"F1 {evaluate([*map(codec.for_detection, packed)], Detector('')).model.f1:.4f}; "
+            f"F1 {evaluate(packed, Detector('')).rows.model.f1:.4f}; "
             f"{4 / np.mean(shifted):.2f}x with emitters changing mid-chunk"
         )
 

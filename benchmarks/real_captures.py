@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from arraylab.arrays import Floats
-from arraylab.bands import iou
 from arraylab.recording import open_recording
+from arraylab.spectral.bands import iou
 
 DETECT = [str(Path(sys.executable).with_name("arraylearn")), "detect", "--json"]
 WIDE_SHARE = 0.04

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import stand_in
-from arraylab.detector import Detector
-from arraylab.frame import FrameShape
+from arraylab._core.detect import merge_proposals
+from arraylab.detection.detector import Detector
 from arraylab.recording import find_recordings
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.frames import all_frames, frames_with_labels, split
 from arraylab.training.recipe import PRETRAINING_RECIPES, SHIPPED, Design, finetuning_recipe
@@ -34,7 +35,7 @@ def main() -> None:
     seen = [recording for recording in recordings if "r400cm" not in recording.name]
     unseen = [recording for recording in recordings if recording not in seen]
     design = Design(antennas=9, shape=SHAPE)
-    test = stages.labelled_examples(frames_with_labels(unseen, SHAPE), design, out / "test.npy")
+    test = stages.labelled_examples(frames_with_labels(unseen, SHAPE), design, out / "test")
     labelled = frames_with_labels(seen, SHAPE)
 
     results: dict[str, list[stand_in.Result]] = {}
@@ -51,7 +52,9 @@ def main() -> None:
             results.setdefault(f"{name}, fine-tuned", []).append(result)
 
     frames_at_4_m = test.take(np.arange(len(test)))
-    found = Detector(slices=SHAPE.slices).find(frames_at_4_m["features"].astype(np.float32))[0]
+    shipped = Detector(slices=SHAPE.slices)
+    proposals, _ = shipped.propose(frames_at_4_m["features"].astype(np.float32))
+    found = merge_proposals(proposals, SHAPE.fft_size, shipped.threshold)
     labels = list(frames_at_4_m["bands"][:, :1])  # Each capture has one.
     wide = [bands[bands[:, 1] - bands[:, 0] > WIDE_BINS] for bands in found]
     results["shipped, as it is"] = [stand_in.detection_figures(labels, found)]

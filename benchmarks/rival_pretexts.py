@@ -6,10 +6,10 @@ from torch import nn
 from torch.nn import functional
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.features import MEASURED_ROWS, mirrored
 from arraylab.frontend import fast_frame
-from arraylab.networks.fast import WIDTHS, FastDetector
 from arraylab.simulation.draws import chance
+from arraylab.spectral.features import MEASURED_ROWS, mirrored
+from arraylab.training.networks.fast import WIDTHS, FastDetector
 from arraylab.training.task import Batch, Example, Losses, Task
 from arraylab.training.unmixing import Reader
 

@@ -14,8 +14,8 @@ from gnuradio import arraylearn, blocks, filter, gr
 from gnuradio.arraylearn.messages import read_signal
 from gnuradio.arraylearn.scheduler import message_sink
 
-from arraylab.frame import FrameShape
 from arraylab.signals import Signal
+from arraylab.spectral.frame import FrameShape
 
 CHANNELS, CENTRE = 4, 915e6
 
@@ -69,7 +69,7 @@ def main() -> None:
     top.stop()
     top.wait()
 
-    frames = detector.regression.samples_done // frame
+    frames = detector.stream.samples_done // frame
     began = sum(pmt.to_python(clock.current_tags()[0].value))
     taken = began + np.arange(1, frames + 1) * frame / arguments.rate
     latency = 1e3 * (arrivals[:frames] - taken)

@@ -5,6 +5,7 @@ emitters stay put. The labelled frames are from other tunings, each with its own
 """
 
 import json
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,18 +14,18 @@ import numpy as np
 
 from arraylab._core.detect import merge_proposals
 from arraylab.arrays import Floats
+from arraylab.detection.scoring import score_bands
 from arraylab.files import new_file
-from arraylab.frame import FrameShape
 from arraylab.recording import Recording, open_recording
-from arraylab.scoring import score
 from arraylab.simulation.receiver import reference_receiver
 from arraylab.simulation.recordings import Simulation
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.detection import DetectionTask
 from arraylab.training.frames import Frame, all_frames, frames_with_labels
 from arraylab.training.loop import fit, read_weights
 from arraylab.training.recipe import Design, Recipe
-from arraylab.training.store import Store
+from arraylab.training.store import build_store
 from arraylab.training.task import Examples, Task
 
 ANTENNAS, TUNINGS, LOWEST_HZ, HIGHEST_HZ = 4, 115, 375e6, 2573e6
@@ -116,8 +117,8 @@ def finetuned(
     run: Path,
 ) -> Task:
     task = stages.labelled_task(design, recipe.seed)
-    examples = stages.labelled_examples(training, design, run / "training.npy")
-    held_out = stages.labelled_examples(validation, design, run / "validation.npy")
+    examples = stages.labelled_examples(training, design, run / "training")
+    held_out = stages.labelled_examples(validation, design, run / "validation")
     fit(task, [examples], held_out, recipe, run)
     return task
 
@@ -136,7 +137,7 @@ def detection_result(
         task = finetuned(training, validation, design, recipe, run)
         assert isinstance(task, DetectionTask)
         fft_size = design.shape.fft_size
-        held_out = Store(run / "validation.npy")
+        held_out = build_store(run / "validation", [])
         threshold = task.best_threshold(held_out, fft_size)
 
         def figures(examples: Examples) -> Result:
@@ -149,7 +150,7 @@ def detection_result(
 
 
 def detection_figures(labels: Sequence[Floats], found: Sequence[Floats]) -> Result:
-    result = score(zip(labels, found, strict=True))
+    result = score_bands(zip(labels, found, strict=True))
     error = float("nan") if result.median_width_error is None else result.median_width_error
     return {"f1": result.f1, "tight_f1": result.tight_f1, "width_error": error}
 
@@ -161,8 +162,8 @@ def once(run: Path, measure: Callable[[], Result]) -> Result:
         result = measure()
         with new_file(path) as partial:
             partial.write_text(json.dumps(result))
-        for cache in run.glob("*.npy"):
-            cache.unlink()
+        for cache in run.glob("*/complete"):
+            shutil.rmtree(cache.parent)
         print(run.name, result or "done", flush=True)
     return json.loads(path.read_text())
 

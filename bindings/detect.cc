@@ -1,106 +1,183 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Turns a detector's dense proposals into one band for each signal. In NumPy this took as
-// long as the network.
-#include "spectral/dc_line.h"
-#include <algorithm>
+#include "antennas.h"
+#include "detect/engine.h"
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
-#include <vector>
+#include <pybind11/stl.h>
 
-namespace py = pybind11;
+using namespace arraylab;
 using namespace py::literals;
 
 namespace {
 
-constexpr float voting_confidence = 0.15f;
-constexpr float same_signal_iou = 0.45f;
-constexpr float unsure_iou = 0.1f; // An unsure band must have its place to itself.
-constexpr float voting_iou = 0.65f;
+template <typename T>
+using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
-struct band {
-    float lower, upper, confidence;
+// The arrays that the function is given last only as long as the call.
+network wrap(const py::object& function)
+{
+    return [function](const network_input& input) {
+        const py::gil_scoped_acquire gil;
+        const py::ssize_t views = input.places.size(), rows = input.rows,
+                          columns = input.columns;
+        const py::ssize_t numbers = sizeof(view_place) / sizeof(double);
+        const auto* places = reinterpret_cast<const double*>(input.places.data());
+        std::vector<std::vector<float>> outputs;
+        for (const auto output : function(
+                 array<float>({ views, rows, columns }, input.values.data(), py::none()),
+                 array<double>({ views, numbers }, places, py::none()))) {
+            const auto values = output.cast<array<float>>();
+            outputs.emplace_back(values.data(), values.data() + values.size());
+        }
+        return outputs;
+    };
+}
+
+// Each is the first fields of an arraylab Signal, then the rest of a Heard.
+// Rounding here gives every interface the very numbers that are printed.
+py::list to_python(const std::vector<signal_row>& rows)
+{
+    const auto rounded = [](double value, double scale) {
+        return std::round(value * scale) / scale;
+    };
+    py::list list;
+    for (const auto& row : rows) {
+        list.append(py::make_tuple(py::make_tuple(row.sample_start,
+                                                  row.sample_count,
+                                                  row.freq_lower_edge,
+                                                  row.freq_upper_edge,
+                                                  rounded(row.confidence, 1e4),
+                                                  rounded(row.snr_db, 100),
+                                                  rounded(row.power_dbfs, 100),
+                                                  row.line),
+                                   row.steering,
+                                   row.id,
+                                   row.ongoing,
+                                   row.reportable));
+    }
+    return list;
+}
+
+struct python_engine {
+    frame_shape shape;
+    engine core;
+
+    python_engine(int antennas,
+                  int fft_size,
+                  int slices,
+                  float threshold,
+                  const py::object& bands,
+                  const py::object& timing,
+                  const py::object& zoom,
+                  bool steering,
+                  int threads,
+                  int64_t milestone_samples)
+        : shape(antennas, fft_size, slices),
+          core({ shape, threshold, steering, threads, milestone_samples },
+               { wrap(bands), wrap(timing), wrap(zoom) })
+    {
+    }
+
+    std::vector<frame_result> process(const py::sequence& frames,
+                                      const py::function& read)
+    {
+        std::vector<input_frame> inputs;
+        for (const auto frame : frames) {
+            inputs.push_back({ frame.attr("start").cast<int64_t>(),
+                               frame.attr("length").cast<int>(),
+                               { frame.attr("frequency").cast<double>(),
+                                 frame.attr("rate").cast<double>() },
+                               frame.attr("discontinuity").cast<bool>() });
+        }
+        std::vector<py::object> held(inputs.size());
+        const auto read_frame = [&](size_t index, sample* room) {
+            const py::gil_scoped_acquire gil;
+            const py::ssize_t antennas = shape.antennas, length = inputs[index].length;
+            held[index] = py::list(read(
+                frames[index], array<sample>({ antennas, length }, room, py::none())));
+            return antenna_pointers(held[index], antennas, length);
+        };
+        const py::gil_scoped_release released;
+        return core.process(inputs, read_frame);
+    }
 };
 
-float iou(const band& a, const band& b)
+py::list merge(const array<float>& proposals, int fft_size, float threshold)
 {
-    return (std::min(a.upper, b.upper) - std::max(a.lower, b.lower)) /
-           (std::max(a.upper, b.upper) - std::min(a.lower, b.lower));
-}
-
-// The surest proposal of each cluster survives, with edges averaged over those that
-// agree.
-std::vector<band>
-merge(std::vector<band>& voters, float bins, float threshold, float least)
-{
-    std::stable_sort(voters.begin(), voters.end(), [](const band& a, const band& b) {
-        return a.confidence > b.confidence;
-    });
-    std::vector<band> leaders, signals;
-    for (const band& leader : voters) {
-        if (leader.confidence < least) {
-            break;
-        }
-        if (std::any_of(leaders.begin(), leaders.end(), [&](const band& surer) {
-                return iou(leader, surer) >
-                       (leader.confidence < threshold ? unsure_iou : same_signal_iou);
-            })) {
-            continue;
-        }
-        leaders.push_back(leader);
-        double lower = 0, upper = 0, votes = 0;
-        for (const band& voter : voters) {
-            const double vote =
-                (iou(leader, voter) > voting_iou) * voter.confidence * voter.confidence;
-            lower += vote * voter.lower;
-            upper += vote * voter.upper;
-            votes += vote;
-        }
-        const band mean{ std::max<float>(lower / votes, 0),
-                         std::min<float>(upper / votes, bins),
-                         leader.confidence };
-        if (mean.lower < mean.upper &&
-            !arraylab::is_dc_line(mean.lower, mean.upper, bins)) {
-            signals.push_back(mean);
-        }
-    }
-    return signals;
-}
-
-py::list merge_proposals(const py::array_t<float>& proposals,
-                         int fft_size,
-                         float threshold,
-                         float share)
-{
-    const float least = share * threshold;
-    const auto rows = proposals.unchecked<3>();
-    if (rows.shape(2) != 3) {
-        throw std::invalid_argument("proposals must be [frames, proposals, 3]");
+    if (proposals.ndim() != 3 || proposals.shape(2) != 3) {
+        throw py::value_error("proposals must be [frames, proposals, 3]");
     }
     py::list frames;
-    std::vector<band> voters;
-    for (py::ssize_t frame = 0; frame < rows.shape(0); frame++) {
-        voters.clear();
-        for (py::ssize_t n = 0; n < rows.shape(1); n++) {
-            if (rows(frame, n, 2) >= std::min(voting_confidence, least)) {
-                voters.push_back(
-                    { rows(frame, n, 0), rows(frame, n, 1), rows(frame, n, 2) });
-            }
+    for (py::ssize_t frame = 0; frame < proposals.shape(0); frame++) {
+        std::vector<float> rows;
+        for (const auto& [band, confidence, steady] :
+             merge_proposals(proposals.data(frame),
+                             proposals.shape(1),
+                             { 0, 1.0 * fft_size },
+                             threshold)) {
+            rows.insert(rows.end(), { float(band.low), float(band.high), confidence });
         }
-        const auto signals = merge(voters, fft_size, threshold, least);
-        frames.append(py::array_t<float>({ py::ssize_t(signals.size()), py::ssize_t(3) },
-                                         reinterpret_cast<const float*>(signals.data())));
+        frames.append(
+            array<float>({ py::ssize_t(rows.size() / 3), py::ssize_t(3) }, rows.data()));
     }
     return frames;
 }
 
 } // namespace
 
-void bind_detect(py::module m)
+void bind_detect(py::module module)
 {
-    m.def("merge_proposals",
-          &merge_proposals,
-          "proposals"_a,
-          "fft_size"_a,
-          "threshold"_a,
-          "share"_a = 1);
+    module.attr("BAND_ROWS") = band_network_rows;
+    module.attr("TIMING_ROWS") = activity_rows;
+    module.attr("TIMING_STEPS") = burst_timer::window_steps;
+    module.attr("TIMING_PRESENT_ROW") = activity_present_row;
+    module.attr("TIMING_COARSE_ROW") = activity_coarse_row;
+    module.attr("SUBJECT_ROW") = zoom_subject_row;
+    module.attr("ZOOM_ROWS") = zoom_rows;
+    module.attr("ZOOM_TIMING_ROWS") = zoom_timing_rows;
+    module.attr("ZOOM_BINS") = zoom_bins;
+    module.def("merge_proposals", &merge, "proposals"_a, "fft_size"_a, "threshold"_a);
+
+    const auto rows = [](auto member) {
+        return [member](const frame_result& result) { return to_python(result.*member); };
+    };
+    py::class_<frame_result>(module, "FrameResult")
+        .def_readonly("finite", &frame_result::finite)
+        .def_readonly("blanked", &frame_result::blanked)
+        .def_property_readonly("ended_before", rows(&frame_result::ended_before))
+        .def_property_readonly("on_air", rows(&frame_result::on_air))
+        .def_property_readonly("ended", rows(&frame_result::ended))
+        .def_property_readonly("covariance", [](const frame_result& result) {
+            const py::ssize_t antennas = result.antennas, entries = antennas * antennas;
+            const py::ssize_t bins = entries ? result.covariance.size() / entries : 0;
+            return array<float>({ antennas, antennas, bins }, result.covariance.data());
+        });
+
+    py::class_<python_engine>(module, "Engine")
+        .def(py::init<int,
+                      int,
+                      int,
+                      float,
+                      py::object,
+                      py::object,
+                      py::object,
+                      bool,
+                      int,
+                      int64_t>(),
+             "antennas"_a,
+             "fft_size"_a,
+             "slices"_a,
+             "threshold"_a,
+             "bands"_a,
+             "timing"_a,
+             "zoom"_a,
+             "steering"_a = false,
+             "threads"_a = 0,
+             "milestone_samples"_a = 0)
+        .def("process", &python_engine::process, "frames"_a, "read"_a)
+        .def("flush", [](python_engine& self) { return to_python(self.core.flush()); })
+        .def("set_threshold",
+             [](python_engine& self, float value) { self.core.set_threshold(value); })
+        .def_property_readonly(
+            "bursts_shed", [](python_engine& self) { return self.core.bursts_shed(); });
 }

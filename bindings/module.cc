@@ -8,6 +8,8 @@ namespace py = pybind11;
 void bind_array(py::module module);
 void bind_codec(py::module module);
 void bind_detect(py::module module);
+void bind_spectral(py::module module);
+void bind_extract(py::module module);
 void bind_samples(py::module module);
 void bind_timeline(py::module module);
 
@@ -17,6 +19,8 @@ PYBIND11_MODULE(_core, module)
     module.def("default_threads", &arraylab::default_threads);
     bind_array(module.def_submodule("array"));
     bind_codec(module.def_submodule("codec"));
+    bind_extract(module.def_submodule("extract"));
+    bind_spectral(module.def_submodule("spectral"));
     bind_detect(module.def_submodule("detect"));
     bind_samples(module.def_submodule("samples"));
     bind_timeline(module.def_submodule("timeline"));

@@ -10,17 +10,34 @@ add_library(arraylab_core STATIC
     parallel.cc
 
     array/band_covariance.cc
+    array/beam.cc
     array/beam_weights.cc
     array/bearing_search.cc
+    array/extractor.cc
     array/hermitian.cc
     array/steering_vector.cc
 
     samples/conversion.cc
 
+    detect/activity.cc
+    detect/boxes.cc
+    detect/burst_finder.cc
+    detect/burst_measures.cc
+    detect/burst_timer.cc
+    detect/burst_zoom.cc
+    detect/engine.cc
+    detect/frame_survey.cc
+    detect/recent_frames.cc
+    detect/tracker.cc
+
+    spectral/channeliser.cc
     spectral/covariance_estimator.cc
+    spectral/downconverter.cc
     spectral/feature_extractor.cc
     spectral/fft.cc
     spectral/slice_fft.cc
+    spectral/spectrogram.cc
+    spectral/standardised_stft.cc
     spectral/stockham.cc
 
     timeline/channel_clock.cc

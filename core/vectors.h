@@ -3,15 +3,18 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <utility>
 #include <vector>
 
 namespace arraylab {
 
 using sample = std::complex<float>;
+using antenna_samples = std::vector<const sample*>;
 
 template <typename T>
 struct cache_line_allocator {
@@ -41,6 +44,12 @@ To bit_cast(From value)
     To result;
     std::memcpy(&result, &value, sizeof result);
     return result;
+}
+
+//! The least power of two that is at least `value`.
+inline int power_of_two_over(double value)
+{
+    return 1 << std::max(int(std::ceil(std::log2(value))), 0);
 }
 
 inline float sum(const float* values, long count)
@@ -83,6 +92,12 @@ void pool(const float* __restrict in, long count, float* __restrict out)
         }
         out[n] = total / width;
     }
+}
+
+//! A covariance over the product of two deviations, kept in bounds whatever the rounding.
+inline float correlation(float covariance, float deviations)
+{
+    return std::abs(covariance) < deviations ? covariance / deviations : covariance > 0;
 }
 
 //! Within 2e-7, and -127 at zero. The C library's would stop a loop from vectorising.

@@ -109,14 +109,14 @@ templates:
   - set_model(${model})
 
 documentation: |-
-  Finds every signal that reaches 1 to 16 coherent antennas. It needs no calibration or geometry, and works at any input level. Inside are Spatial Covariance and Bandwidth Regression, set up from the model, which can be replaced while it runs.
+  Finds every signal that reaches 1 to 16 coherent antennas. It needs no calibration or geometry, and works at any input level. The model can be replaced while it runs.
 
   Sample Rate and Centre Frequency hold until an rx_rate or rx_freq tag says otherwise.
 
-  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db and, if the stream has rx_time tags, its start as time_ns.
+  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db, power_dbfs, line (true for a steady, unmodulated line) and, if the stream has rx_time tags, its start as time_ns.
 
-  detections: every frame judged alone, at once. Use this for a live display.
-  signals: each signal once, joined across frames, when it is over.
+  detections: what is on the air in each frame, at once. Use this for a live display.
+  signals: each transmission once, when it is over.
 
   Positions or a Calibration add a bearing to each signal: azimuth_deg, clockwise from +x; azimuth_error_deg, half of its 90% interval; azimuth_ambiguous and azimuth_alternatives_deg; and azimuth_flags, which name any reason to distrust it. Positions are (x, y, z) for each antenna, in metres, and need channels whose phases are aligned. A Calibration is a file from `arraylearn calibrate`, and takes their place.
 

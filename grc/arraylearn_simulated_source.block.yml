@@ -24,6 +24,12 @@ parameters:
   label: Seed
   dtype: int
   default: 0
+- id: traffic
+  label: Traffic
+  dtype: enum
+  default: "''"
+  options: ["''", "'packets'", "'slots'", "'pulses'", "'channels'", "'chirps'"]
+  option_labels: [Steady emitters, Packets, Slots, Pulses, Channels, Chirps]
 
 asserts:
 - ${ 1 <= num_channels <= 16 }
@@ -51,6 +57,7 @@ templates:
         frequency=${frequency},
         gain=${gain},
         seed=${seed},
+        traffic=${traffic},
     )
   callbacks:
   - set_sample_rate(${sample_rate})
@@ -61,6 +68,8 @@ documentation: |-
   A simulated array that stands in for a radio. It runs in real time, so it needs no Throttle, and it overruns if it is kept waiting for half a second.
 
   Seed fixes the array and the emitters, which stay at their frequencies as you tune. Each tuning is a loop of 524,288 samples, with a passband of 82% of the rate.
+
+  Traffic plays one of `arraylearn simulate`'s families in place of the steady emitters.
 
   The outputs are aligned, and tagged rx_rate, rx_freq, rx_time and rx_gain at the start and after each retune or gap. A gap tag counts the samples missing before it.
 

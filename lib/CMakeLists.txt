@@ -1,5 +1,4 @@
 list(APPEND arraylearn_sources
-    activity.cc
     array_compressor_impl.cc
     array_decompressor_impl.cc
     beamformer_impl.cc
@@ -14,7 +13,6 @@ list(APPEND arraylearn_sources
     recording_player.cc
     sample_writer_impl.cc
     scheduler.cc
-    signal_meter_impl.cc
     spatial_covariance_impl.cc
     tags.cc
 )

@@ -82,7 +82,7 @@ int framing_block::general_work(int noutput_items,
     const int room = min_output_room(*this) - 1;
     const int used = d_cutter.cut(0, available, noutput_items, room, d_frames);
     transform_frames(input_items, output_items);
-    const int produced = publish_frames(output_items);
+    const int produced = publish_frames(input_items, output_items);
     consume_each(used);
     report_progress(*this);
     return produced;
@@ -107,7 +107,8 @@ void framing_block::transform_frames(const gr_vector_const_void_star& input_item
 }
 
 // Tags the finite frames, and closes up the places of the others.
-int framing_block::publish_frames(const gr_vector_void_star& out)
+int framing_block::publish_frames(const gr_vector_const_void_star& in,
+                                  const gr_vector_void_star& out)
 {
     int produced = 0;
     for (int index = 0; index < int(d_frames.size()); index++) {
@@ -122,9 +123,27 @@ int framing_block::publish_frames(const gr_vector_void_star& out)
                         item(out, port, index),
                         output_signature()->sizeof_stream_item(port));
         }
+        if (d_samples_port) {
+            attach_samples(in, frame, produced);
+        }
         write_frame(*this, produced++, frame);
     }
     return produced;
+}
+
+void framing_block::attach_samples(const gr_vector_const_void_star& in,
+                                   const input_frame& frame,
+                                   int index)
+{
+    static const auto key = pmt::intern("frame_samples");
+    const auto samples = pmt::make_c32vector(in.size() * frame.length, 0);
+    size_t count;
+    auto* out = pmt::c32vector_writable_elements(samples, count);
+    for (const void* antenna : in) {
+        out = std::copy_n(
+            static_cast<const gr_complex*>(antenna) + frame.offset, frame.length, out);
+    }
+    add_item_tag(*d_samples_port, nitems_written(*d_samples_port) + index, key, samples);
 }
 
 void* framing_block::item(const gr_vector_void_star& out, size_t port, int index) const

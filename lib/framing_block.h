@@ -46,11 +46,17 @@ protected:
 
     const frame_shape d_shape;
     thread_pool d_pool;
+    std::optional<int>
+        d_samples_port; //!< whose items are tagged with every antenna's samples
 
 private:
     void transform_frames(const gr_vector_const_void_star& in,
                           const gr_vector_void_star& out);
-    int publish_frames(const gr_vector_void_star& out);
+    int publish_frames(const gr_vector_const_void_star& in,
+                       const gr_vector_void_star& out);
+    void attach_samples(const gr_vector_const_void_star& in,
+                        const input_frame& frame,
+                        int index);
     void* item(const gr_vector_void_star& out, size_t port, int index) const;
 
     frame_cutter d_cutter;

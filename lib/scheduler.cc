@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstring>
 #include <gnuradio/block_detail.h>
+#include <gnuradio/block_registry.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
 #include <mutex>
@@ -283,6 +284,18 @@ void items_in_flight::restore(const endpoint& output,
                     introduce);
         }
     }
+}
+
+size_t unread_messages(gr::basic_block& block, const std::string& port)
+{
+    size_t longest = 0;
+    for (auto readers = block.message_subscribers(pmt::intern(port));
+         pmt::is_pair(readers);
+         readers = pmt::cdr(readers)) {
+        const auto reader = global_block_registry.block_lookup(pmt::caar(readers));
+        longest = std::max(longest, reader->nmsgs(pmt::cdar(readers)));
+    }
+    return longest;
 }
 
 } // namespace gr::arraylearn

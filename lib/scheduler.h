@@ -117,4 +117,7 @@ private:
 //! Whether the block's outputs get its inputs' tags, with their values unchanged.
 bool forwards_tags(gr::block& block);
 
+//! The longest queue among the readers of a message port.
+ARRAYLEARN_API size_t unread_messages(gr::basic_block& block, const std::string& port);
+
 } // namespace gr::arraylearn

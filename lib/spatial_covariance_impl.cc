@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spatial_covariance_impl.h"
-#include <cmath>
-#include <volk/volk.h>
 
 namespace gr::arraylearn {
 namespace {
@@ -73,6 +71,10 @@ spatial_covariance_impl::spatial_covariance_impl(const frame_shape& shape,
       framing_block(shape, sample_rate, frequency),
       d_ports(ports)
 {
+    if (const auto port = std::find(ports.begin(), ports.end(), samples);
+        port != ports.end()) {
+        d_samples_port = port - ports.begin();
+    }
     for (int worker = 0; worker < d_pool.size(); worker++) {
         auto& space = d_workspaces.emplace_back(shape);
         for (const auto which : { covariance, features, spectrogram }) {
@@ -97,15 +99,8 @@ bool spatial_covariance_impl::transform(int worker,
         to[d_ports[port]] = static_cast<float*>(out[port]);
     }
 
-    estimator.estimate(in, length, to[covariance]);
-    const int bins = d_shape.fft_size;
-    for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
-        float power;
-        volk_32f_accumulator_s32f(
-            &power, to[covariance] + antenna * (d_shape.antennas + 1) * bins, bins);
-        if (!std::isfinite(power)) {
-            return false;
-        }
+    if (!estimator.estimate(in, length, to[covariance])) {
+        return false;
     }
     if (d_ports.size() == 1 && d_ports[0] == covariance) {
         return true;

@@ -21,11 +21,11 @@ import other_programs as other
 with atheris.instrument_imports(include=["arraylab"]):
     from arraylab.bearings.calibration import Calibration
     from arraylab.bearings.steering_vectors import SteeringVectors
+    from arraylab.detection.labels import read_labels
     from arraylab.errors import InputError
-    from arraylab.frame import FrameShape
-    from arraylab.labels import labelled_frames
     from arraylab.recording import open_recording, write_annotated
     from arraylab.recording.names import tuning_in_name
+    from arraylab.spectral.frame import FrameShape
     from arraylab.training.run_folder import read_design
 
 FORMATS = Path(__file__).with_name("formats")
@@ -39,7 +39,7 @@ def use_recording(path):
     for capture in recording.captures[:8]:
         recording.read(capture.sample_start, min(capture.sample_count, 512))
     open_recording(write_annotated(recording, [], path.with_name("out"), overwrite=True))
-    labelled_frames(recording, FrameShape(64, 1))
+    read_labels(recording, FrameShape(64, 1))
 
 
 def use_calibration(path):

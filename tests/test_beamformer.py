@@ -6,13 +6,10 @@ import pytest
 import sigmf
 from gnuradio import arraylearn, blocks, gr
 
+import arraylab
 import beamforming
 from arraylab.bearings.untangling import untangle
 from arraylab.errors import InputError
-from arraylab.excerpts import of_signal
-from arraylab.frame import FrameShape
-from arraylab.recording import open_recording
-from arraylab.signals import Signal
 from command import refusal, run
 from flowgraphs import feed, tag
 from plane_waves import CENTRE, FRAME, RATE, Array, Qpsk, circle, noise, write
@@ -136,14 +133,11 @@ def test_extract_parts_two_equal_emitters_that_are_detected_as_one(tmp_path, pla
     assert emitters[place].demodulate(recording.read_samples(), tuned)[0] > 14.5
 
 
-def test_a_signal_that_an_interferer_hides_for_some_frames_is_kept_whole(tmp_path):
-    recording = open_recording(write(tmp_path / "r", noise(np.random.default_rng(0), 2, 4 * FRAME)))
-    interferer = Signal(0, 4 * FRAME, CENTRE, CENTRE + 5e5, 1, 20)
-    for start, kept in ((FRAME, (0, 4 * FRAME)), (10240, (8192, FRAME + 4096))):
-        signals = [Signal(start, FRAME, CENTRE, CENTRE + 1e6, 1, 20), interferer]
-        assert of_signal(recording, signals, 1, None, FrameShape())[:2] == kept
+def test_a_frequency_that_no_signal_holds_is_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    samples = Qpsk(rng, FRAME, 0.125, 8, 20).arriving(circle(), 20) + noise(rng, 4, FRAME)
     with pytest.raises(InputError, match="no signal's band holds"):
-        of_signal(recording, signals, None, CENTRE - 1e6, FrameShape())
+        arraylab.extract(write(tmp_path / "r", samples), at=CENTRE - 0.2 * RATE)
 
 
 def test_an_echo_is_not_taken_for_a_second_emitter():

@@ -9,16 +9,17 @@ from gnuradio import arraylearn, blocks, gr
 
 import plane_waves
 from arraylab._core.array import measure_steering
+from arraylab.bearings.offsets import channel_offsets, covariance_offsets
 from arraylab.bearings.steering_vectors import is_clear
 from arraylab.errors import InputError
 from arraylab.frontend import covariance, spectra
-from arraylab.offsets import channel_offsets, covariance_offsets
 from arraylab.recording import ReadOptions, open_recording
 from arraylab.recording.geometry import read_positions
 from bearings import cramer_rao, score
 from command import detect, refusal, run
 from flowgraphs import feed, run_detector, tag
 from plane_waves import CENTRE, FRAME, RATE, Array, Qpsk, circle, line, noise, sweep, write
+from radios import running, sender, wait_until
 
 
 def detector_for(array, **options):
@@ -77,14 +78,14 @@ def test_overlapping_signals_each_have_one_row_and_their_own_bearing(chunk):
         assert row["azimuth_deg"] == pytest.approx(azimuth, abs=1)
 
 
-def test_bursts_that_share_a_band_and_a_frame_are_flagged():
+def test_bursts_that_share_a_band_and_a_frame_each_have_their_own_bearing():
     samples = scene(circle())
     for azimuth, snr_db, on in ((40, 25, slice(4096, 20480)), (-100, 15, slice(40960, 57344))):
         burst = Qpsk(np.random.default_rng(1), FRAME, 0.2, 8, snr_db)
         samples[:, on] += burst.arriving(circle(), azimuth)[:, on]
     _, (first, second) = run_detector(samples, detector_for(circle()))
-    assert first["azimuth_deg"] == pytest.approx(40, abs=5)
-    assert "mixed" in second["azimuth_flags"]
+    assert [first["azimuth_deg"], second["azimuth_deg"]] == pytest.approx([40, -100], abs=0.5)
+    assert first["azimuth_flags"] == second["azimuth_flags"] == ()
 
 
 def test_gains_do_not_matter_but_wrong_phases_are_flagged_and_widen_the_interval():
@@ -107,12 +108,16 @@ def test_a_retune_makes_bearings_stale_until_a_reference_message():
     )
     assert ["stale" in row["azimuth_flags"] for row in rows] == [False, False, True, True]
 
-    port = pmt.intern("reference")
-    for message in ("noise", {"frequency": 1.0}, {"azimuth_deg": -140, "frequency": 998.1e6}):
-        detector.regression.to_basic_block()._post(port, pmt.to_pmt(message))
-    _, rows = run_detector(after, detector)
-    assert [row["azimuth_deg"] for row in rows] == pytest.approx([-140, 50], abs=0.3)
-    assert not any(row["azimuth_flags"] for row in rows)
+    top, on_air = gr.top_block(), []
+    for port, row in enumerate(after):
+        top.connect(blocks.vector_source_c(row, True), (detector, port))
+    detector.listen("detections", on_air.append)
+    reference = sender(top, detector, "reference")
+    with running(top):
+        for message in ("noise", {"frequency": 1.0}, {"azimuth_deg": -140, "frequency": 998.1e6}):
+            reference.send(pmt.to_pmt(message))
+        wait_until(lambda: on_air and not on_air[-1][0].azimuth_flags)
+    assert [row.azimuth_deg for row in on_air[-1][:2]] == pytest.approx([-140, 50], abs=0.3)
 
 
 def test_channels_out_of_step_are_flagged_in_a_flowgraph_and_refused_by_the_command(tmp_path):
@@ -175,7 +180,7 @@ def test_the_command_prints_plots_and_annotates_bearings_of_picked_channels(tmp_
     assert (row["azimuth_ambiguous"], row["azimuth_flags"]) == (False, [])
     (label,) = open_recording(tmp_path / "out").annotations
     assert label.fields["spatial:signal_azimuth"] == row["azimuth_deg"]
-    assert f"{row['azimuth_deg']:.1f} " in (tmp_path / "p.svg").read_text()
+    assert f"{round(row['azimuth_deg'], 1):.1f} " in (tmp_path / "p.svg").read_text()
     assert "no signal has a known bearing" in refusal("calibrate", tmp_path / "out", "--out", "c")
 
 

@@ -8,7 +8,7 @@ import pytest
 from gnuradio import arraylearn, blocks, gr
 
 import stand_ins
-from arraylab.offsets import channel_offsets
+from arraylab.bearings.offsets import channel_offsets
 from arraylab.recording import open_recording
 from flowgraphs import flat_signal, noise, tag
 from radios import COMMAND, Output, check_stamped, connect, run_python, running, seconds

@@ -9,7 +9,8 @@ import sigmf
 from gnuradio import arraylearn
 from matplotlib.image import imread
 
-from arraylab.detector import SHIPPED_MODEL
+from arraylab.detection.detector import SHIPPED_MODEL
+from arraylab.signals import Signal
 from command import ARRAYLEARN, detect, refusal, run, write_recording
 from flowgraphs import flat_signal, noise
 
@@ -22,6 +23,8 @@ FIELDS = [
     "freq_upper_edge",
     "confidence",
     "snr_db",
+    "power_dbfs",
+    "line",
 ]
 OWN_LABEL = {"core:sample_start": 5, "core:sample_count": 10, "core:label": "mine"}
 
@@ -50,8 +53,8 @@ def test_json_lines_and_nothing_else(recording):
 def test_the_table_shows_the_same(recording):
     header, line = run("detect", recording).stdout.splitlines()
     assert "lower (MHz)" in header
-    expected = [0, COUNT / 1e3, 100.1, 100.2]
-    assert list(map(float, line.split()[:4])) == pytest.approx(expected, abs=0.004)
+    expected = [1, 0, COUNT / 1e3, 100.1, 100.2]
+    assert list(map(float, line.split()[:5])) == pytest.approx(expected, abs=0.004)
 
 
 def test_per_frame_rows_carry_their_frame_and_the_tail_counts(recording):
@@ -192,8 +195,5 @@ def test_the_demo_draws_both_recordings_and_never_overwrites(tmp_path):
 
 @pytest.mark.parametrize("per_frame", [False, True])
 def test_the_library_call_gives_the_command_s_rows(recording, per_frame):
-    rows = sorted(detect(recording, *["--per-frame"] * per_frame), key=lambda row: [*row.values()])
-    signals = arraylearn.find_signals(recording, per_frame)
-    assert len(signals) == len(rows) > 0
-    for found, row in zip(signals, rows, strict=True):
-        assert {name: getattr(found, name) for name in row} == pytest.approx(row, abs=1)
+    rows = [Signal(**row) for row in detect(recording, *["--per-frame"] * per_frame)]
+    assert arraylearn.find_signals(recording, per_frame) == rows != []

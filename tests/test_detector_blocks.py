@@ -8,9 +8,9 @@ import onnx
 import pytest
 from gnuradio import arraylearn, blocks, gr
 
-from arraylab.bands import iou
-from arraylab.detector import SHIPPED_MODEL
+from arraylab.detection.detector import SHIPPED_MODEL
 from arraylab.errors import InputError
+from arraylab.spectral.bands import iou
 from flowgraphs import feed, flat_signal, noise, run_detector, tag
 
 FRAME = 65536
@@ -107,7 +107,7 @@ def test_a_retune_ends_a_signal_and_moves_the_edges():
 def test_batching_does_not_change_the_result():
     samples = noise(0, 2, 12 * FRAME) + flat_signal(1, 2, 12 * FRAME, 0.1, 0.2, 10, 9000, 700000)
     whole, chunked = (signals_in(samples, chunk=chunk) for chunk in (None, 500))
-    assert chunked == [pytest.approx(row, rel=1e-4) for row in whole]
+    assert chunked == whole != []
 
 
 def test_one_frame_is_reported_while_the_stream_waits_for_more():
@@ -129,7 +129,7 @@ def test_one_frame_is_reported_while_the_stream_waits_for_more():
             return count
 
     top, source, detector = gr.top_block(), OneFrameThenWait(), arraylearn.signal_detector(1, 1.0)
-    detector.regression.listen("detections", lambda _: reported.set())
+    detector.listen("detections", lambda _: reported.set())
     top.connect(source, detector)
     top.run()
     assert source.answered
@@ -139,13 +139,13 @@ def test_an_exception_ends_an_endless_flowgraph_with_its_message():
     top, detector = gr.top_block(), arraylearn.signal_detector(1)  # with no sample rate
     top.connect(blocks.vector_source_c(noise(0, 4096), True), detector)
     top.run()
-    assert "sample rate is unknown" in str(detector.regression.error)
+    assert "sample rate is unknown" in str(detector.error)
 
 
 def test_the_hierarchical_block_keeps_its_parts_alive():
     top, found = gr.top_block(), []
     detector = arraylearn.signal_detector(1, 1.0)
-    detector.regression.listen("signals", found.extend)
+    detector.listen("signals", found.extend)
     feed(top, noise(0, 1, FRAME) + flat_signal(1, 1, FRAME, 0.1, 0.2, 15), detector)
     gc.collect()
     top.run()
@@ -168,7 +168,7 @@ def relabelled(path, **changes):
         ({"task": "embed"}, "'embed', not 'detect'"),
         ({"antennas": "8"}, "8 antennas, not 4"),
         ({"frame": "fixed"}, "32 slices of 2048 samples, not 32 of 1024"),
-        ({"format_version": "2"}, "upgrade"),
+        ({"format_version": "3"}, "upgrade"),
         ({"format_version": None}, "not an arraylearn model"),
         ({"slices": "many"}, "broken model metadata"),
     ],
@@ -189,8 +189,8 @@ def test_a_replacement_model_takes_over_and_a_wrong_one_does_not(tmp_path):
     samples = noise(0, 1, FRAME) + flat_signal(1, 1, FRAME, 0.1, 0.2, 15)
     detector = arraylearn.signal_detector(1, 1.0)
     with pytest.raises(InputError, match="not 'detect'"):
-        detector.regression.set_model(relabelled(tmp_path / "wrong.onnx", task="embed"))
+        detector.set_model(relabelled(tmp_path / "wrong.onnx", task="embed"))
     assert len(run_detector(samples, detector)[1]) == 1
     detector = arraylearn.signal_detector(1, 1.0)
-    detector.regression.set_model(relabelled(tmp_path / "deaf.onnx", threshold="1.0"))
+    detector.set_model(relabelled(tmp_path / "deaf.onnx", threshold="1.0"))
     assert run_detector(samples, detector) == [[], []]

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from gnuradio import arraylearn, blocks, gr
 
-from arraylab.detector import SHIPPED_MODEL
+from arraylab.detection.detector import SHIPPED_MODEL
 from arraylab.model import Model
 from arraylearn_cli.demo import NBIOT
 from flowgraphs import feed, noise, run_frames, tag
@@ -61,8 +61,8 @@ def test_a_radio_does_not_overrun_behind_a_stalled_model():
     top, released, starts = gr.top_block(), Event(), []
     source, detector = arraylearn.simulated_source(2, 8e6), arraylearn.signal_detector(2)
     connect(top, 2, source, detector)
-    detector.regression.listen("detections", lambda _: released.wait())
-    detector.regression.listen("detections", lambda found: starts.append(found[-1].sample_start))
+    detector.listen("detections", lambda _: released.wait())
+    detector.listen("detections", lambda found: starts.append(found[-1].sample_start))
     with running(top):
         try:
             wait_until(lambda: detector.frames_skipped() > 100)
@@ -81,12 +81,12 @@ def test_a_model_is_replaced_while_the_radio_runs(tmp_path):
     top, found = gr.top_block(), []
     source, detector = arraylearn.simulated_source(2, 4e6), arraylearn.signal_detector(2)
     connect(top, 2, source, detector)
-    detector.regression.listen("detections", found.extend)
+    detector.listen("detections", found.extend)
 
     def signals_in_later_frames():
         for _ in range(3):  # The batch under way is the old model's.
-            done, count = detector.regression.samples_done, len(found)
-            wait_until(lambda done=done: detector.regression.samples_done > done)
+            done, count = detector.stream.samples_done, len(found)
+            wait_until(lambda done=done: detector.stream.samples_done > done)
         return len(found) - count
 
     with running(top):

@@ -6,7 +6,7 @@ import scipy.signal
 from gnuradio import arraylearn, blocks, gr
 
 from arraylab import frontend
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 from flowgraphs import flat_signal, noise, run_frames, tag
 
 ALL = ["covariance", "features", "spectrogram", "samples"]

@@ -18,9 +18,9 @@ from gnuradio import gr
 from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
-from arraylab.frame import FrameShape
 from arraylab.model_card import BANDWIDTH, COVARIANCE, EMBED, INPAINT, STFT, ModelCard
 from arraylab.simulation.airwaves import Airwaves
+from arraylab.spectral.frame import FrameShape
 from arraylearn_cli.demo import NBIOT
 from command import run as run_command
 from command import write_recording

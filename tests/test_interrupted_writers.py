@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 from textwrap import indent
 
 import numpy as np
@@ -100,7 +101,8 @@ def test_a_signal_keeps_what_was_being_replaced_and_leaves_no_more(tmp_path, wri
     run(*arguments, cwd=tmp_path)
     before = visible_files(tmp_path)
     command = [ARRAYLEARN, *arguments, longer, "--overwrite"]
-    with subprocess.Popen(command, cwd=tmp_path) as job:
+    heed = partial(signal.signal, stop, signal.SIG_DFL)  # The tests may be running under nohup.
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=heed) as job:
         try:
             wait_until(lambda: list(tmp_path.rglob("*.sigmf-data"))[1:])
         finally:

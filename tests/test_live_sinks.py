@@ -15,7 +15,7 @@ from gnuradio import arraylearn, blocks, gr
 import stand_ins
 from arraylab.errors import InputError
 from arraylab.recording import open_recording
-from arraylab.signals import MEASURES, Signal
+from arraylab.signals import Signal
 from arraylab.simulation.airwaves import LOOP_SAMPLES, Airwaves
 from arraylearn_cli.demo import NBIOT
 from flowgraphs import feed, flat_signal, noise, tag
@@ -198,9 +198,9 @@ def test_signals_still_open_at_stop_reach_both_sinks(tmp_path):
     top.msg_connect(detector, "signals", recorder, "annotations")
     top.msg_connect(detector, "signals", lines, "signals")
     # The detector is the last to stop, as it is when its model is slow.
-    detector.regression.listen("signals", lambda _: threading.Event().wait(0.2))
+    detector.listen("signals", lambda _: threading.Event().wait(0.2))
     with running(top):
-        wait_until(lambda: detector.regression.samples_done > 1 << 18)
+        wait_until(lambda: detector.stream.samples_done > 1 << 18)
     (line,) = map(json.loads, (tmp_path / "new" / "r.jsonl").read_text().splitlines())
     (label,) = load(tmp_path / "r.sigmf-meta")[0]["annotations"]
     assert line["sample_count"] > 1 << 18
@@ -220,10 +220,10 @@ def test_a_file_that_ends_leaves_every_signal_in_both_sinks(tmp_path):
     top.connect(source, recorder)
     top.msg_connect(detector, "signals", recorder, "annotations")
     top.msg_connect(detector, "signals", lines, "signals")
-    detector.regression.listen("signals", found.extend)
+    detector.listen("signals", found.extend)
     top.run()
     written = (tmp_path / "r.jsonl").read_text().splitlines()
-    rows = [Signal(*(row[name] for name in MEASURES)) for row in map(json.loads, written)]
+    rows = [Signal(*map(row.get, Signal._fields[:8])) for row in map(json.loads, written)]
     assert rows == found != []
     starts = [
         label["core:sample_start"] for label in load(tmp_path / "r.sigmf-meta")[0]["annotations"]
@@ -254,7 +254,7 @@ def test_malformed_detections_are_ignored(tmp_path):
     with running(top):
         for message in [*bad, good]:
             detector.send(pmt.to_pmt(message))
-    assert json.loads((tmp_path / "r").read_text()) == good
+    assert json.loads((tmp_path / "r").read_text()) == good | {"line": False}
 
 
 def test_thirty_cycles_of_start_stop_lock_and_unlock(tmp_path):
@@ -264,13 +264,11 @@ def test_thirty_cycles_of_start_stop_lock_and_unlock(tmp_path):
     connect(top, 2, source, sink)
     connect(top, 2, source, detector)
     top.msg_connect(detector, "signals", sink, "annotations")
-    detector.regression.listen("detections", lambda found: frames.append(found[0].sample_start))
+    detector.listen("detections", lambda found: frames.append(found[0].sample_start))
 
     def wait_for_both():
-        written, done = sink.samples_written(), detector.regression.samples_done
-        wait_until(
-            lambda: sink.samples_written() > written and detector.regression.samples_done > done
-        )
+        written, done = sink.samples_written(), detector.stream.samples_done
+        wait_until(lambda: sink.samples_written() > written and detector.stream.samples_done > done)
 
     def held():
         return [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
@@ -284,7 +282,7 @@ def test_thirty_cycles_of_start_stop_lock_and_unlock(tmp_path):
         if cycle == 5:
             early = held()
     wait_until(lambda: all(np.less_equal(held(), early)))
-    assert sink.error is detector.regression.error is None
+    assert sink.error is detector.error is None
     assert frames == sorted(frames)
 
     # The simulator starts its loop again each time, and each capture must hold just that.

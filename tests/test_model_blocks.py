@@ -15,8 +15,8 @@ from matplotlib.image import imread
 
 from arraylab import frontend
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
 from arraylab.model import Model
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.loop import read_weights
 from arraylab.training.run_folder import read_design

@@ -2,7 +2,7 @@
 
 import onnx
 
-from arraylab.detector import SHIPPED_MODEL
+from arraylab.detection.detector import SHIPPED_MODEL
 from command import refusal, write_recording
 from flowgraphs import noise
 

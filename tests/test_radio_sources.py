@@ -208,9 +208,9 @@ def test_the_detector_finds_what_the_simulator_sends():
     source, detector = arraylearn.simulated_source(4, rate), arraylearn.signal_detector(4)
     top, found = gr.top_block(), []
     connect(top, 4, source, detector)
-    detector.regression.listen("detections", found.extend)
+    detector.listen("detections", found.extend)
     with running(top):
-        wait_until(lambda: detector.regression.samples_done > LOOP_SAMPLES)
+        wait_until(lambda: detector.stream.samples_done > LOOP_SAMPLES)
     _, truths = Airwaves(4, 0).hear(centre, rate)
     clear = [t for t in truths if t.snr_db > 12 and max(-t.lower, t.upper) < 0.38]
     assert clear

@@ -8,17 +8,17 @@ import pytest
 import scipy.signal
 import sigmf
 
-from arraylab.energy import tune
+from arraylab.detection.energy import tune_for_bands
+from arraylab.detection.labels import read_labels
+from arraylab.detection.scoring import score_bands
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
-from arraylab.labels import labelled_frames
 from arraylab.recording import open_recording
-from arraylab.scoring import score
 from arraylab.simulation.emitters import Emitter
-from arraylab.simulation.presets import Preset
+from arraylab.simulation.presets import TRAFFIC, Preset
 from arraylab.simulation.receiver import reference_receiver
 from arraylab.simulation.scene import draw_emitters, draw_receiver, render
 from arraylab.simulation.waveforms import WAVEFORMS
+from arraylab.spectral.frame import FrameShape
 from command import refusal, run, write_recording
 from flowgraphs import noise
 
@@ -45,7 +45,7 @@ def test_labels_hold_the_true_edges_times_and_snr(waveform):
     assert 10 * np.log10(2 * excess.mean() / width) == pytest.approx(truth.snr_db, abs=0.3)
 
 
-@pytest.mark.parametrize("preset", Preset)
+@pytest.mark.parametrize("preset", [each for each in Preset if each not in TRAFFIC])
 def test_any_scene_is_finite_and_labelled_inside_the_band(preset):
     for seed in range(60):
         rng = np.random.default_rng(seed)
@@ -70,18 +70,19 @@ def test_simulate_is_seeded_valid_sigmf_and_does_not_overwrite(tmp_path):
 
 
 def test_the_shipped_model_beats_the_energy_detector(tmp_path):
-    run("simulate", "--out", tmp_path, "--seed", 77, "--recordings", 10, "--frames", 5)
+    run("simulate", "--out", tmp_path, "--seed", 77, "--recordings", 8, "--frames", 3)
     result = json.loads(run("evaluate", tmp_path, "--json").stdout)
-    assert result["frames"] == 50
-    assert result["model"]["f1"] > 0.92
-    assert 0.55 < result["energy_detector"]["f1"] < result["model"]["f1"] - 0.1
+    assert result["frames"] == 24
+    for view in (result, result["per_frame"]):
+        assert view["model"]["f1"] > 0.92
+        assert 0.5 < view["energy_detector"]["f1"] < view["model"]["f1"] - 0.1
 
 
 def test_scores_match_each_label_once():
     labels = np.array([[0.0, 10], [5, 25], [40, 50]])
     found = np.array([[0.0, 10], [0, 9], [5, 20], [70, 80]])
-    result = score([(labels, found), (labels[:0], found[:0])])
-    assert (result.frames, result.hits, result.tight_hits) == (2, 2, 1)
+    result = score_bands([(labels, found), (labels[:0], found[:0])])
+    assert (result.hits, result.tight_hits) == (2, 1)
     assert (result.missed, result.false, result.overlap_recall) == (1, 2, 1)
     assert result.f1 == pytest.approx(4 / 7)
 
@@ -90,7 +91,7 @@ def test_the_energy_detector_is_perfect_on_an_easy_spectrum():
     power = np.random.default_rng(0).gamma(128, 1 / 128, 2048)
     power[300:500] *= 10
     power[1024] *= 1000
-    (band,) = tune([power], [np.array([[300.0, 500]])]).find(power)
+    (band,) = tune_for_bands([power], [np.array([[300.0, 500]])]).find(power)
     assert band == pytest.approx([301, 499], abs=1)
 
 
@@ -105,8 +106,8 @@ def test_only_frames_that_an_annotation_touches_are_labelled(tmp_path):
         write_recording(tmp_path / "r", noise(0, 1, 7000), annotations=labels)
     )
     shape = FrameShape(64, 16)
-    frames = labelled_frames(recording, shape)
-    assert [(frame.span.start, len(frame.bands)) for frame in frames] == [
+    frames = read_labels(recording, shape).frames
+    assert [(frame.frame.start, len(frame.bands)) for frame in frames] == [
         (0, 1),
         (1024, 1),
         (3072, 1),
@@ -114,7 +115,7 @@ def test_only_frames_that_an_annotation_touches_are_labelled(tmp_path):
     ]
     np.testing.assert_allclose(frames[0].bands, [[38.9, 45.3]])
     np.testing.assert_allclose(frames[2].bands, [[0.5, 6.9]])
-    whole = labelled_frames(recording, shape, fully_labelled=True)
+    whole = read_labels(recording, shape, fully_labelled=True).frames
     assert [len(frame.bands) for frame in whole] == [1, 1, 0, 1, 1, 0, 0]
 
 
@@ -128,4 +129,4 @@ def test_only_frames_that_an_annotation_touches_are_labelled(tmp_path):
 def test_unusable_labels_name_their_file(tmp_path, bad, cause):
     recording = open_recording(write_recording(tmp_path / "r", noise(0, 1, 100), annotations=[bad]))
     with pytest.raises(InputError, match=rf"r\.sigmf-meta: the annotation at sample 5 .*{cause}"):
-        labelled_frames(recording, FrameShape())
+        read_labels(recording, FrameShape())

@@ -5,11 +5,14 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+import arraylab
 from arraylab.model import Model
 from arraylab.recording import open_recording
 from arraylab.recording.geometry import read_phase_offsets
 from command import run
+from flowgraphs import flat_signal, noise
 
 FORMATS = Path(__file__).with_name("formats")
 RECORDING, RUN = FORMATS / "recording-1.sigmf-meta", FORMATS / "run-1"
@@ -34,6 +37,17 @@ def test_a_model_gives_the_embeddings_and_index_that_it_gave_then(tmp_path):
     np.testing.assert_allclose(now, then, atol=1e-4)
     index = (FORMATS / "embeddings-1.index.csv").read_text()
     assert (tmp_path / "now.index.csv").read_text() == index
+
+
+@pytest.mark.parametrize(
+    "model", sorted(FORMATS.glob("detector-*.onnx")), ids=lambda path: path.stem
+)
+def test_a_detector_finds_and_times_a_burst(model):
+    count = 2 * 65536
+    samples = noise(0, 4, count) + flat_signal(1, 4, count, 0.1, 0.2, 15, 20000, 90000)
+    (row,) = arraylab.detect(samples, sample_rate=1, model=model)
+    assert (row.sample_start, row.sample_end) == pytest.approx((20000, 90000), abs=1024)
+    assert (row.freq_lower_edge, row.freq_upper_edge) == pytest.approx((0.1, 0.2), abs=0.005)
 
 
 def test_a_run_s_checkpoint_fine_tunes(tmp_path):

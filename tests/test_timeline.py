@@ -10,9 +10,9 @@ from gnuradio import arraylearn, blocks, filter, gr
 from gnuradio.arraylearn.scheduler import frame_sink
 
 from arraylab import codec
-from arraylab.frame import FrameShape
 from arraylab.recording import open_recording
 from arraylab.recording.timeline import cut_frames
+from arraylab.spectral.frame import FrameShape
 from command import write_recording
 from flowgraphs import feed, flat_signal, noise, tag
 from radios import Output, connect, running, wait_until

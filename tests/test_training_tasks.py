@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from arraylab.frame import FrameShape
 from arraylab.recording import find_recordings, open_recording
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import stages
 from arraylab.training.frames import all_frames, frames_with_labels, split
 from arraylab.training.loop import fit

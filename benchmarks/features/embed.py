@@ -25,9 +25,9 @@ def _pretrained(fft_size: int) -> bytes:
     import tempfile
     from dataclasses import replace
 
-    from arraylab.frame import FrameShape
     from arraylab.recording import open_recording
     from arraylab.simulation.recordings import Simulation
+    from arraylab.spectral.frame import FrameShape
     from arraylab.training.recipe import PRETRAINING_RECIPES, Design
     from arraylab.training.runs import pretrain
 

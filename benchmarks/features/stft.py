@@ -18,10 +18,10 @@ def block(work: Workload) -> None:
 
 def library(work: Workload) -> None:
     """The NumPy reference, which the paper's training uses."""
-    from arraylab.frame import FrameShape
+    from arraylab.detection.labels import recording_frames
     from arraylab.frontend import standardised_stft
-    from arraylab.labels import frame_spans
+    from arraylab.spectral.frame import FrameShape
 
     recording, shape = work.recording(), FrameShape(work.fft_size, SLICES)
-    for span in frame_spans(recording, shape):
+    for span in recording_frames(recording, shape):
         standardised_stft(recording.read(span.start, span.length), shape)

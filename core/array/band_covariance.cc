@@ -45,7 +45,7 @@ bin_ranges band_covariance::without_dc(const bin_ranges& ranges) const
 {
     const int first = first_dc_bin(bins);
     const auto left = without(ranges, { first, first + dc_line_bins });
-    return left.empty() ? ranges : left;
+    return left.empty() || !centred ? ranges : left;
 }
 
 antenna_matrix band_covariance::mean(const bin_ranges& ranges) const

@@ -26,6 +26,7 @@ struct band_covariance {
     //! and [j, i] its imaginary part.
     const float* packed;
     int antennas, bins;
+    bool centred = true; //!< whether its middle bin is the receiver's DC
 
     //! The bins between two positions on the spectrum; at least one.
     bin_range between(double lower, double upper) const;

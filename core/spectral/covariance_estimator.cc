@@ -15,15 +15,7 @@ ARRAYLEARN_CPU_CLONES void add_power(
     }
 }
 
-struct group_view {
-    const float* spectra;
-    long antennas, slices, bins, plane, antenna_stride;
-    bool first; // of its frame
-    float scale;
-    float* covariance;
-};
-
-void add(const group_view& group, long row, long column, long bin, const float* sum)
+void add(const slice_group& group, long row, long column, long bin, const float* sum)
 {
     float* out = group.covariance + (row * group.antennas + column) * group.bins + bin;
 #pragma omp simd
@@ -35,7 +27,7 @@ void add(const group_view& group, long row, long column, long bin, const float* 
 // Antenna i against `count` antennas from j on. Several at once keep the multipliers
 // busy.
 template <int count>
-void multiply(const group_view& group, long i, long j, long bin)
+void multiply(const slice_group& group, long i, long j, long bin)
 {
     const float* a = group.spectra + i * group.antenna_stride + bin;
     const float* first_b = group.spectra + j * group.antenna_stride + bin;
@@ -64,8 +56,9 @@ void multiply(const group_view& group, long i, long j, long bin)
     }
 }
 
-// Adds the scaled sum of one group's products to the covariance.
-ARRAYLEARN_CPU_CLONES void accumulate(const group_view group)
+} // namespace
+
+ARRAYLEARN_CPU_CLONES void add_covariance(const slice_group group)
 {
     for (long bin = 0; bin < group.bins; bin += lanes) {
         for (long i = 0; i < group.antennas; i++) {
@@ -84,8 +77,6 @@ ARRAYLEARN_CPU_CLONES void accumulate(const group_view group)
     }
 }
 
-} // namespace
-
 covariance_estimator::covariance_estimator(const frame_shape& shape)
     : d_shape(shape),
       // With many antennas nothing fits in cache, and fewer passes over the result win.
@@ -98,9 +89,10 @@ covariance_estimator::covariance_estimator(const frame_shape& shape)
 {
 }
 
-void covariance_estimator::estimate(const std::vector<const sample*>& in,
+bool covariance_estimator::estimate(const std::vector<const sample*>& in,
                                     int length,
-                                    float* covariance)
+                                    float* covariance,
+                                    const listener& hear)
 {
     const int bins = d_shape.fft_size, slices = slices_in(length, bins);
     for (int first = 0; first < slices; first += d_group) {
@@ -111,18 +103,28 @@ void covariance_estimator::estimate(const std::vector<const sample*>& in,
                 float* power = &d_slice_power[(first + slice) * bins];
                 d_fft.transform(in[antenna], length, first + slice, re, re + d_plane);
                 add_power(re, re + d_plane, bins, antenna == 0, power);
+                if (hear) {
+                    hear(antenna, first + slice, re, re + d_plane);
+                }
             }
         }
-        accumulate({ d_spectra.data(),
-                     d_shape.antennas,
-                     count,
-                     bins,
-                     d_plane,
-                     d_group * 2 * d_plane,
-                     first == 0,
-                     1.0f / slices,
-                     covariance });
+        add_covariance({ d_spectra.data(),
+                         d_shape.antennas,
+                         count,
+                         bins,
+                         d_plane,
+                         d_group * 2 * d_plane,
+                         first == 0,
+                         1.0f / slices,
+                         covariance });
     }
+    for (long antenna = 0; antenna < d_shape.antennas; antenna++) {
+        if (!std::isfinite(
+                sum(covariance + antenna * (d_shape.antennas + 1) * bins, bins))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 } // namespace arraylab

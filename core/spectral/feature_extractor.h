@@ -8,6 +8,17 @@
 
 namespace arraylab {
 
+//! The row of the features that holds each cell's level.
+constexpr int cell_level_row = 24;
+
+//! A ratio of powers on the features' scale, within 36 dB down and 96 up.
+inline float relative_level(float power, float reference)
+{
+    const float ratio = power / reference;
+    return level_scale *
+           fast_log2(ratio > 0x1p-12f ? std::min(ratio, 0x1p32f) : 0x1p-12f);
+}
+
 //! The fast model's input. python/arraylab/frontend.py is the reference, and says why.
 class feature_extractor
 {
@@ -23,6 +34,9 @@ public:
 
     //! The antenna with the most power over its own floor in the last frame.
     int best_antenna() const { return d_best_antenna; }
+
+    //! On each antenna's power in the last frame: they sum the quiet bins to one.
+    const std::vector<float>& weights() const { return d_weights; }
 
 private:
     using row = aligned_vector<float>;

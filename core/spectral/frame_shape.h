@@ -10,13 +10,13 @@ namespace arraylab {
 
 constexpr int max_antennas = 16;
 
-// The feature layout; python/arraylab/features.py describes it.
+// The feature layout; python/arraylab/spectral/features.py describes it.
 constexpr int cell_bins = 4;
 constexpr int floor_bins = 16;
 constexpr int feature_rows = 48;
 constexpr float level_scale = 0.25f;
 
-//! A frame's dimensions, within the limits of python/arraylab/frame.py.
+//! A frame's dimensions, within the limits of python/arraylab/spectral/frame.py.
 struct frame_shape {
     const int antennas, fft_size, slices;
 

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.fft
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.features import CELL_BINS, LEVEL_SCALE, SMOOTHING_CELLS, SOFTENING
-from arraylab.frame import FrameShape
+from arraylab.spectral.features import CELL_BINS, LEVEL_SCALE, SMOOTHING_CELLS, SOFTENING
+from arraylab.spectral.frame import FrameShape
 
 QUIET_POOL_BINS = 16
 QUIET_QUANTILE = 0.3

@@ -1,7 +1,7 @@
 """Runs a self-describing ONNX model. Every block and command that runs one uses this."""
 
-import hashlib
 import os
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from arraylab._core import usable_cpus
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
-from arraylab.features import CELL_BINS
-from arraylab.frame import FrameShape
-from arraylab.model_card import PREFIX, STFT, ModelCard
+from arraylab.model_card import PREFIX, STFT, ModelCard, read_part
+from arraylab.spectral.features import CELL_BINS
+from arraylab.spectral.frame import FrameShape
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, at import.
 import onnxruntime
@@ -26,16 +26,14 @@ LOG_FATAL_ONLY = 4
 class Runner:
     """An ONNX file with one input, whatever its metadata says."""
 
-    def __init__(self, path: str | Path, provider: str = CPU, threads: int = 0) -> None:
+    def __init__(
+        self, path: str | Path, provider: str = CPU, threads: int = 0, contents: bytes | None = None
+    ) -> None:
+        """With `contents`, `path` is only its name."""
         self.name, self.provider, self.threads = str(path), provider, threads
         if provider not in (available := onnxruntime.get_available_providers()):
             raise InputError(f"ONNX Runtime has no {provider} here, only {', '.join(available)}")
-        if not Path(path).is_file():
-            raise InputError(f"{path}: no such model file")
-        if Path(path).stat().st_size > MAX_MODEL_BYTES:
-            raise InputError(f"{path}: larger than the {MAX_MODEL_BYTES >> 20} MB limit on models")
-        contents = Path(path).read_bytes()
-        self.sha256 = hashlib.sha256(contents).hexdigest()
+        self.contents = contents = _read(Path(path)) if contents is None else contents
         self._session = self._open(contents, threads or 1)
         self.metadata = self._session.get_modelmeta().custom_metadata_map
         # The array paper's model is the only one that is slow enough to need every core.
@@ -44,6 +42,12 @@ class Runner:
         if len(inputs := self._session.get_inputs()) != 1:
             raise InputError(f"{path}: has {len(inputs)} inputs, where our models have one")
         self._input = inputs[0]
+
+    @cached_property
+    def sha256(self) -> str:
+        import hashlib  # Few commands need it, and it is slow to load.
+
+        return hashlib.sha256(self.contents).hexdigest()
 
     def _open(self, contents: bytes, threads: int) -> onnxruntime.InferenceSession:
         # A tensor's `location` names a file, and ONNX Runtime would read any that the user can.
@@ -85,6 +89,13 @@ class Model(Runner):
         super().__init__(path, provider, threads)
         self.card = ModelCard.from_metadata(self.metadata, self.name)
 
+    def part(self, name: str) -> Runner | None:
+        """One of the networks that a detector of format 2 carries."""
+        contents = read_part(self.metadata, name, self.name)
+        if contents is None:
+            return None
+        return Runner(f"{self.name} ({name} network)", self.provider, self.threads, contents)
+
     def item_shapes(self) -> list[tuple[int, ...]]:
         """The shapes of one frame's input and of each output, for the model's own frame."""
         cells = self.card.shape.fft_size // CELL_BINS  # the only size that may be left open
@@ -116,6 +127,14 @@ class Model(Runner):
                 f"not {shape.slices} of {shape.fft_size}"
             )
         return shape
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file")
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: larger than the {MAX_MODEL_BYTES >> 20} MB limit on models")
+    return path.read_bytes()
 
 
 def _one_line(error: Exception) -> str:

@@ -1,19 +1,22 @@
 """What a model says about itself, in its ONNX metadata."""
 
+import base64
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import get_type_hints
 
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 
 FORMAT_VERSION = 1
+FORMAT_WITH_PARTS = 2  # A detector's, whose metadata holds two more networks.
 PREFIX = "arraylearn."
 ANY = "any"
 
 # Front ends, and tasks.
 COVARIANCE, STFT, EMBEDDING = "spatial_covariance", "multichannel_stft", "embedding"
 DETECT, BANDWIDTH, EMBED, INPAINT = "detect", "bandwidth", "embed", "inpaint"
+TIMING, ZOOM = "timing", "zoom"  # parts
 ENCODE, DECODE = "encode", "decode"
 
 
@@ -89,6 +92,22 @@ class CodeCard:
         return cls(**values)
 
 
+def parts_metadata(parts: Mapping[str, bytes]) -> dict[str, str]:
+    """Carries whole ONNX files inside another's metadata."""
+    fields = {f"{name}_network": base64.b64encode(part).decode() for name, part in parts.items()}
+    return _metadata(fields | {"format_version": FORMAT_WITH_PARTS}) if parts else {}
+
+
+def read_part(metadata: Mapping[str, str], part: str, name: str) -> bytes | None:
+    field = _field_reader(metadata, name)
+    if field("format_version") == str(FORMAT_VERSION):
+        return None
+    try:
+        return base64.b64decode(field(f"{part}_network"))
+    except ValueError as error:
+        raise InputError(f"{name}: its {part} network is damaged: {error}") from error
+
+
 def _metadata(fields: Mapping[str, object]) -> dict[str, str]:
     versioned = {"format_version": FORMAT_VERSION, **fields}
     return {PREFIX + key: str(value) for key, value in versioned.items()}
@@ -100,9 +119,9 @@ def _field_reader(metadata: Mapping[str, str], name: str) -> Callable[[str], str
             raise InputError(f"{name}: not an arraylearn model: its metadata has no {PREFIX}{key}")
         return metadata[PREFIX + key]
 
-    if field("format_version") != str(FORMAT_VERSION):
+    if field("format_version") not in (str(FORMAT_VERSION), str(FORMAT_WITH_PARTS)):
         raise InputError(
-            f"{name}: model format {field('format_version')!r} is not format "
-            f"{FORMAT_VERSION}, which this release reads; upgrade gr-arraylearn"
+            f"{name}: model format {field('format_version')!r} is not one that this release "
+            f"reads, which go up to {FORMAT_WITH_PARTS}; upgrade gr-arraylearn"
         )
     return field

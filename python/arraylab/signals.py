@@ -1,16 +1,11 @@
-"""Found signals, and how those of consecutive frames are joined."""
+"""A found signal, as every interface gives it."""
 
-import math
-from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+import unicodedata
 from typing import Any, NamedTuple
 
-from arraylab._core.array import SteeringEvidence
+from arraylab.recording.fields import annotation_fields
 
-SAME_SIGNAL_IOU = 0.5
-FAINT_SNR = 10 ** (3 / 10)
+GENERATOR = "gr-arraylearn (model-labelled)"
 AZIMUTH_ERROR = "arraylearn:azimuth_error_deg"
 
 
@@ -19,15 +14,6 @@ class Bearing(NamedTuple):
     error_deg: float  # half of the width of its 90% interval
     alternatives_deg: tuple[float, ...] = ()  # other bearings that fit about as well
     flags: tuple[str, ...] = ()  # reasons to distrust it
-
-    def to_fields(self) -> dict[str, Any]:
-        return {
-            "azimuth_deg": self.azimuth_deg,
-            "azimuth_error_deg": self.error_deg,
-            "azimuth_ambiguous": bool(self.alternatives_deg),
-            "azimuth_alternatives_deg": self.alternatives_deg,
-            "azimuth_flags": self.flags,
-        }
 
     def __str__(self) -> str:
         return f"{self.azimuth_deg:.1f} \N{PLUS-MINUS SIGN} {max(self.error_deg, 0.1):.1f}"
@@ -39,24 +25,75 @@ class Bearing(NamedTuple):
 
 
 class Signal(NamedTuple):
+    """One transmission by one emitter. The fields are those of `arraylearn detect --json`.
+
+    Attributes:
+        sample_start: Counted from the recording's first sample.
+        sample_count: How long it lasted, its own pauses included.
+        freq_lower_edge: Of the band that holds 99% of its power, in Hz. It is absolute when the
+            centre frequency is known.
+        freq_upper_edge: Likewise.
+        confidence: The model's estimate of the box's overlap with the true one, 0 to 1.
+        snr_db: In-band, on one antenna, while it is on.
+        power_dbfs: On one antenna, while it is on. A full-scale tone has 0.
+        line: Whether it is a steady, unmodulated line, such as a spur.
+        azimuth_deg: Clockwise from boresight. This and the next four are None without bearings.
+        azimuth_error_deg: Half of the width of its 90% interval.
+        azimuth_ambiguous: Whether other bearings fit about as well.
+        azimuth_alternatives_deg: Those bearings.
+        azimuth_flags: Reasons to distrust the bearing; usually none.
+        label: Its kind, or "unknown". This and the next are None without classes.
+        label_confidence: The probability that the label is right.
+    """
+
     sample_start: int
     sample_count: int
-    freq_lower_edge: float  # Hz; absolute when the centre frequency is known
+    freq_lower_edge: float
     freq_upper_edge: float
     confidence: float
-    snr_db: float  # in-band, on one antenna, while it is on
-    bearing: Bearing | None = None
-    signature: SteeringEvidence | None = None  # from which a DirectionFinder finds the bearing
+    snr_db: float
+    power_dbfs: float | None = None
+    line: bool = False
+    azimuth_deg: float | None = None
+    azimuth_error_deg: float | None = None
+    azimuth_ambiguous: bool | None = None
+    azimuth_alternatives_deg: tuple[float, ...] | None = None
+    azimuth_flags: tuple[str, ...] | None = None
+    label: str | None = None
+    label_confidence: float | None = None
 
     @property
     def sample_end(self) -> int:
         return self.sample_start + self.sample_count
 
     @property
+    def bandwidth(self) -> float:
+        return self.freq_upper_edge - self.freq_lower_edge
+
+    @property
+    def centre(self) -> float:
+        return (self.freq_lower_edge + self.freq_upper_edge) / 2
+
+    @property
     def energy(self) -> float:
         """On a scale that serves only to rank signals."""
-        width = self.freq_upper_edge - self.freq_lower_edge
-        return 10 ** (self.snr_db / 10) * width * self.sample_count
+        return 10 ** (self.snr_db / 10) * self.bandwidth * self.sample_count
+
+    @property
+    def bearing(self) -> Bearing | None:
+        if self.azimuth_deg is None:
+            return None
+        others, flags = self.azimuth_alternatives_deg or (), self.azimuth_flags or ()
+        return Bearing(self.azimuth_deg, self.azimuth_error_deg or 0, others, flags)
+
+    def with_bearing(self, bearing: Bearing) -> "Signal":
+        return self._replace(
+            azimuth_deg=round(bearing.azimuth_deg, 4),
+            azimuth_error_deg=round(bearing.error_deg, 4),
+            azimuth_ambiguous=bool(bearing.alternatives_deg),
+            azimuth_alternatives_deg=bearing.alternatives_deg,
+            azimuth_flags=bearing.flags,
+        )
 
     def shares_band_with(self, other: "Signal") -> bool:
         lowers = self.freq_lower_edge, other.freq_lower_edge
@@ -67,111 +104,26 @@ class Signal(NamedTuple):
         return self.freq_lower_edge <= frequency <= self.freq_upper_edge
 
     def to_fields(self) -> dict[str, Any]:
-        fields = dict(zip(MEASURES, self, strict=False))
-        return fields | self.bearing.to_fields() if self.bearing else fields
+        """Those that it has."""
+        return {
+            name: value for name, value in zip(self._fields, self, strict=True) if value is not None
+        }
 
     def to_annotation(self) -> dict[str, Any]:
-        annotation = {
-            "core:sample_start": self.sample_start,
-            "core:sample_count": self.sample_count,
-            "core:freq_lower_edge": self.freq_lower_edge,
-            "core:freq_upper_edge": self.freq_upper_edge,
-            "core:label": "signal",
-            "core:generator": "gr-arraylearn (model-labelled)",
-            "arraylearn:confidence": self.confidence,
-            "arraylearn:snr_db": self.snr_db,
-        }
-        for name, value in (self.bearing.to_fields() if self.bearing else {}).items():
-            key = "spatial:signal_azimuth" if name == "azimuth_deg" else f"arraylearn:{name}"
-            annotation[key] = value
-        return annotation
+        extras = dict(list(self.to_fields().items())[4:])
+        azimuth = extras.pop("azimuth_deg", None)
+        return (
+            annotation_fields(*self[:4], label=extras.pop("label", "signal"), generator=GENERATOR)
+            | {f"arraylearn:{name}": value for name, value in extras.items()}
+            | ({} if azimuth is None else {"spatial:signal_azimuth": azimuth})
+        )
 
 
-MEASURES = Signal._fields[:6]  # the numbers that every signal has
+def label_key(label: str) -> str:
+    """Alike for names that differ only in case, spaces or the composition of their accents."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-@dataclass(slots=True)
-class _Track:
-    """A signal so far. Its measures are means over the time that it was on."""
-
-    start: int
-    end: int
-    lower: float
-    upper: float
-    confidence: float
-    snr: float  # not in dB
-    on_samples: int
-    confirmed: bool
-    signature: SteeringEvidence | None
-
-    def extend(self, burst: Signal) -> None:
-        start, count, lower, upper, confidence, snr_db, _, signature = burst
-        self.on_samples += count
-        share = count / self.on_samples
-        self.end = max(self.end, start + count)
-        self.lower += share * (lower - self.lower)
-        self.upper += share * (upper - self.upper)
-        self.confidence += share * (confidence - self.confidence)
-        self.snr += share * (10 ** (snr_db / 10) - self.snr)
-        if self.signature is not None and signature is not None:
-            self.signature = self.signature + signature
-
-    def signal(self) -> Signal:
-        measures = self.lower, self.upper, self.confidence, 10 * math.log10(self.snr)
-        return Signal(self.start, self.end - self.start, *measures, None, self.signature)
-
-
-class Tracker:
-    """Joins bursts that continue from frame to frame.
-
-    A burst under `threshold` may extend a signal, but one at or over it must confirm it.
-    `pause` is the longest silence within a signal, in samples. A faint signal may also go
-    unseen for a frame.
-    """
-
-    def __init__(self, threshold: float, pause: int, frame_samples: int) -> None:
-        self.threshold = threshold
-        self._pause, self._frame_samples = pause, frame_samples
-        self._tracks: list[_Track] = []
-
-    def update(self, bursts: Sequence[Signal], frame_end: int) -> list[Signal]:
-        """Takes one frame's bursts, and returns the signals that are now over."""
-        earlier = sorted(self._tracks, key=lambda track: track.lower + track.upper)
-        centres = [track.lower + track.upper for track in earlier]  # doubled
-        extended: set[int] = set()
-        for burst in sorted(bursts, key=attrgetter("confidence"), reverse=True):
-            start, count, lower, upper, confidence, snr_db, _, signature = burst
-            # Any band that matches has its centre inside this one.
-            nearby = range(bisect_left(centres, 2 * lower), bisect_left(centres, 2 * upper))
-            match, best = None, SAME_SIGNAL_IOU
-            for index in nearby:
-                track = earlier[index]
-                shared = min(upper, track.upper) - max(lower, track.lower)
-                agreement = shared / (max(upper, track.upper) - min(lower, track.lower))
-                if agreement >= best and index not in extended and self._open_at(track, start):
-                    match, best = index, agreement
-            sure = confidence >= self.threshold
-            if match is None:
-                measures = lower, upper, confidence, 10 ** (snr_db / 10)
-                self._tracks.append(_Track(start, start + count, *measures, count, sure, signature))
-            else:
-                extended.add(match)
-                earlier[match].extend(burst)
-                earlier[match].confirmed |= sure
-        tracks, self._tracks, over = self._tracks, [], list[_Track]()
-        for track in tracks:
-            (self._tracks if self._open_at(track, frame_end) else over).append(track)
-        return _confirmed(over)
-
-    def flush(self) -> list[Signal]:
-        """Ends every signal, as a retune, a gap or the end of the stream does."""
-        over, self._tracks = self._tracks, []
-        return _confirmed(over)
-
-    def _open_at(self, track: _Track, sample: int) -> bool:
-        faint = track.snr < FAINT_SNR and track.on_samples >= self._frame_samples
-        return sample - track.end <= self._pause + faint * self._frame_samples
-
-
-def _confirmed(tracks: list[_Track]) -> list[Signal]:
-    return sorted(track.signal() for track in tracks if track.confirmed)
+def table_order(signal: Signal) -> tuple[bool, int, float]:
+    """The order in which rows are numbered: by start, with the lines last."""
+    return signal.line, signal.sample_start, signal.freq_lower_edge

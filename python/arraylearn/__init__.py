@@ -12,6 +12,7 @@ from .arraylearn_python import (
 )
 from .autoencoder_blocks import radio_decoder, radio_encoder
 from .bandwidth_regression import bandwidth_regression
+from .burst_extractor import burst_extractor
 from .detection_sink import detection_sink
 from .embedding_sink import embedding_sink
 from .model_runner import model_runner
@@ -27,6 +28,7 @@ __all__ = [
     "array_embedder",
     "bandwidth_regression",
     "beamformer",
+    "burst_extractor",
     "channel_aligner",
     "channel_masker",
     "detection_sink",

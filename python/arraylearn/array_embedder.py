@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from arraylab.frame import check_antennas
 from arraylab.model import CPU, Model
+from arraylab.spectral.frame import check_antennas
 
 from .embedding_sink import embedding_sink
 from .model_block import front_end_for

@@ -1,56 +1,44 @@
 """Runs a model on a front end's frames, and reports the signals."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from arraylab.detector import SHIPPED_MODEL, Detector
+from arraylab.detection.detector import SHIPPED_MODEL, Detector
+from arraylab.detection.stream import Report, SignalStream, require_rates
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import STFT
 from arraylab.recording.timeline import Frame
-from arraylab.signals import Signal, Tracker
+from arraylab.spectral.features import CELL_BINS, FEATURE_ROWS
 
-from .arraylearn_python import signal_meter
-from .frame_analysis import FastAnalysis, PaperAnalysis
-from .messages import read_numbers, to_message
 from .model_block import model_block
+from .paper_widths import PaperWidths, require_widths
 from .scheduler import Items, deliver_last_messages, items_left
-from .stream_clock import StreamClock
-from .tags import read_frames
+from .signal_ports import DETECTIONS, REFERENCE, SIGNALS, read_reference, signal_ports
+from .tags import read_frame_samples, read_frames
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
 
-INPUTS = ("features", "spectrogram", "samples")  # spatial_covariance's outputs, in this order
-BEARING_INPUTS = (*INPUTS, "covariance")
-DETECTIONS, SIGNALS, CENTRES, REFERENCE = "detections", "signals", "centres", "reference"
-
-Listener = Callable[[Sequence[Signal]], None]
+CENTRES = "centres"
 
 
-class bandwidth_regression(model_block):
-    """Finds the signals in each frame. The model decides which front end must feed it.
+class bandwidth_regression(model_block, signal_ports):
+    """Runs a model behind a front end, and reports signals as `signal_detector` does.
 
-    A fast model takes `spatial_covariance`'s features, spectrogram and samples. The paper's
-    takes `multichannel_stft`'s frames, and must be told the signals' `centres`, in Hz, here or
-    on the message port of that name; with `stream_widths` it also streams its output.
+    The paper's model takes `multichannel_stft`'s frames, and must be told the signals' `centres`,
+    in Hz, here or on the message port of that name; with `stream_widths` it also streams its
+    output. A detector takes `spatial_covariance`'s features, spectrogram and samples, and with
+    `positions` or a `calibration` its covariance too.
 
-    Each message is a dictionary of one signal: `sample_start`, `sample_count`,
-    `freq_lower_edge`, `freq_upper_edge`, `confidence`, `snr_db` and, if the stream is timed,
-    its start as `time_ns`. The `detections` port reports each frame alone, at once. The
-    `signals` port reports each signal once, when it is over. Empty and zero arguments mean the
-    shipped model, and the model's own settings. `front_end` and `num_antennas`, if given, say
-    what will feed the block, so that a model made for something else is refused at once.
-
-    With the antennas' `positions`, in metres, or a `calibration` file, which takes their place,
-    it has the covariance as a fourth input, and gives each signal a bearing. A message on
-    `reference` does what `set_reference` does, with keys named as its arguments.
+    `front_end` and `num_antennas`, if given, say what will feed the block, so that a model made
+    for something else is refused at once.
     """
 
     def __init__(
@@ -67,71 +55,50 @@ class bandwidth_regression(model_block):
         positions: Sequence[Sequence[float]] = (),
         calibration: "str | Path | DirectionFinder" = "",
     ) -> None:
-        self.bearings = None
-        if calibration or len(positions):
-            from .bearing_stage import BearingStage
-
-            warn = gr.logger("bandwidth_regression").warn
-            self.bearings = BearingStage(num_antennas, positions, calibration, warn)
+        signal_ports.__init__(self, num_antennas, positions, calibration)
         opened = model if isinstance(model, Model) else Model(model or SHIPPED_MODEL, provider)
         opened.require(opened.card.task, front_end or None)
-        self._settings = (
-            opened.frame_shape(fft_size, slices),
-            threshold,
-            stream_widths,
-            num_antennas,
-        )
-        self._analysis = analysis = self._analysis_for(opened)
-        super().__init__(opened, analysis.in_sig, analysis.out_sig)
+        self._shape = opened.frame_shape(fft_size, slices)
+        self._threshold, self._antennas = threshold, num_antennas
+        self._paper = PaperWidths() if opened.card.front_end == STFT else None
+        self._stream: SignalStream | None = None  # The first frame tells how many antennas.
+        if self._paper and self.bearings:
+            raise InputError(f"{opened.name}: only a fast model gives bearings")
+        if stream_widths and not self._paper:
+            raise InputError(f"{opened.name}: only the paper's model has widths to stream")
+        self._in_sig = self._prepare(opened)
+        out_sig = [(np.float32, (self._shape.fft_size,))] * stream_widths
+        model_block.__init__(self, opened, self._in_sig, out_sig)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.set_centres(centres)
-        shape = analysis.shape
-        pause = signal_meter.longest_pause * shape.fft_size
-        self._tracker = Tracker(analysis.threshold, pause, shape.samples)
-        self._clock = StreamClock(self.largest_batch + 1)
         self._held = 0
-        self._listeners: dict[str, list[Listener]] = {DETECTIONS: [], SIGNALS: []}
-        self._ports = {name: pmt.intern(name) for name in self._listeners}
-        for port in self._ports.values():
-            self.message_port_register_out(port)
-        self.message_port_register_in(pmt.intern(CENTRES))
-        self.set_msg_handler(pmt.intern(CENTRES), self._on_centres)
-        self.message_port_register_in(pmt.intern(REFERENCE))
-        self.set_msg_handler(pmt.intern(REFERENCE), self._on_reference)
+        for port in (DETECTIONS, SIGNALS):
+            self.message_port_register_out(pmt.intern(port))
+        for port, handler in ((CENTRES, self._on_centres), (REFERENCE, self._on_reference_message)):
+            self.message_port_register_in(pmt.intern(port))
+            self.set_msg_handler(pmt.intern(port), handler)
 
     def set_model(self, path: str | Path) -> None:
         super().set_model(path or SHIPPED_MODEL)
 
     def adopt(self, model: Model) -> None:
-        analysis = self._analysis_for(model)
-        if analysis.in_sig != self._analysis.in_sig:
-            raise InputError(f"{model.name}: takes {analysis.in_sig}, not {self._analysis.in_sig}")
-        self._analysis, self._tracker.threshold = analysis, analysis.threshold
+        if (in_sig := self._prepare(model)) != self._in_sig:
+            raise InputError(f"{model.name}: takes {in_sig}, not {self._in_sig}")
 
     def set_centres(self, centres: Sequence[float]) -> None:
         """Those outside a frame's band are passed over."""
         values = np.atleast_1d(centres).tolist()
         if not all(type(value) in (int, float) and math.isfinite(value) for value in values):
             raise InputError(f"centres must be frequencies in Hz, not {centres!r}")
-        if values and not isinstance(self._analysis, PaperAnalysis):
+        if values and not self._paper:
             raise InputError(f"{self.model.name}: finds centres itself, so it takes none")
         self._centres = values
 
-    def set_reference(self, azimuth_deg: float, frequency: float | None = None) -> None:
-        """Renews the channels' phases from the next frame's strongest signal, at this bearing.
+    def has_readers(self, port: str) -> bool:
+        return not pmt.is_null(self.message_subscribers(pmt.intern(port)))
 
-        With `frequency`, it waits for a signal whose band holds that.
-        """
-        if not self.bearings:
-            raise InputError("a reference needs the antennas' positions, or a calibration")
-        self.bearings.set_reference(azimuth_deg, frequency)
-
-    def listen(self, port: str, listener: Listener) -> None:
-        """Calls `listener` with what `port` reports, in this block's thread.
-
-        Unlike a message queue, a slow listener holds the flowgraph back.
-        """
-        self._listeners[port].append(listener)
+    def publish(self, port: str, message: pmt.pmt_base) -> None:
+        self.message_port_pub(pmt.intern(port), message)
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         # The scheduler retires a sink whose input has run dry without calling it, and tells
@@ -145,12 +112,16 @@ class bandwidth_regression(model_block):
         waiting = min(map(len, input_items)) - held
         count = min(waiting, self.largest_batch, *map(len, output_items))
         if count == 0:
-            self._report(SIGNALS, self._tracker.flush())
+            self._flush()
         else:
             first = self.nitems_read(0) + held
             frames = read_frames(self.get_tags_in_range(0, first, first + count), first, count)
-            inputs = [items[held : held + count] for items in input_items]
-            self._detect(frames, inputs, [items[:count] for items in output_items])
+            if self._paper:
+                report = self._widths(frames, input_items[0][held : held + count], output_items)
+            else:
+                report = self._detect(frames, first)
+            self._report(report, frames)
+            self.samples_done = frames[-1].start + frames[-1].length
             if output_items:
                 self.copy_tags(first, count, len(output_items))
         self._held = min(count, 1)
@@ -161,24 +132,49 @@ class bandwidth_regression(model_block):
         self.consume_each(self._held)
         self._held = 0
         try:
-            self._report(SIGNALS, self._tracker.flush())
+            self._flush()
         except Exception as error:
             self.fail(error)
         deliver_last_messages()
         return True
 
-    def _analysis_for(self, model: Model) -> FastAnalysis | PaperAnalysis:
-        shape, threshold, stream_widths, antennas = self._settings
-        model.frame_shape(shape.fft_size, shape.slices)
-        model.require_antennas(antennas)
-        if model.card.front_end == STFT:
-            if self.bearings:
-                raise InputError(f"{model.name}: only a fast model gives bearings")
-            return PaperAnalysis(model, shape, stream_widths)
-        if stream_widths:
-            raise InputError(f"{model.name}: only the paper's model has widths to stream")
-        detector = Detector(model, shape.fft_size, shape.slices, threshold)
-        return FastAnalysis(detector, antennas if self.bearings else 0)
+    def _prepare(self, model: Model) -> list[Any]:
+        """Returns the block's input signature."""
+        shape, bins = self._shape, self._shape.fft_size
+        model.frame_shape(bins, shape.slices)
+        model.require_antennas(self._antennas)
+        if self._paper:
+            return [(np.float32, require_widths(model))]
+        self._detector = Detector(model, bins, shape.slices, self._threshold)
+        if self._stream:
+            self._stream.detector = self._detector
+        return [
+            (np.float32, (FEATURE_ROWS, bins // CELL_BINS)),
+            (np.float32, (shape.slices, bins // CELL_BINS)),
+            (np.complex64, (shape.samples,)),
+            *[(np.float32, (self._antennas, self._antennas, bins))] * bool(self.bearings),
+        ]
+
+    def _widths(self, frames: list[Frame], stfts: Any, outputs: Items) -> Report:
+        assert self._paper
+        require_rates(frames)
+        (widths,) = self.model.run(stfts)
+        for stream in outputs:
+            stream[: len(widths)] = widths
+        return self._paper.process(frames, stfts, widths, self._centres)
+
+    def _detect(self, frames: list[Frame], first: int) -> Report:
+        """The engine works on every antenna's samples, which come with the third input."""
+        samples = read_frame_samples(self.get_tags_in_range(2, first, first + len(frames)), frames)
+        antennas = len(samples[frames[0].start])
+        self._stream = self._stream or SignalStream(self._detector, antennas, self.bearings)
+        return self._stream.process(
+            frames, lambda frame, _: samples[frame.start], self._wanted(DETECTIONS)
+        )
+
+    def _flush(self) -> None:
+        if analysis := self._paper or self._stream:
+            self._report(analysis.flush())
 
     def _on_centres(self, message: pmt.pmt_base) -> None:
         try:  # It is a number or a vector, alone or as the value of a pair, as GUI widgets send.
@@ -186,55 +182,8 @@ class bandwidth_regression(model_block):
         except (InputError, ValueError, TypeError) as error:
             gr.logger(self.alias()).warn(f"ignored a message: {error}")
 
-    def _on_reference(self, message: pmt.pmt_base) -> None:
+    def _on_reference_message(self, message: pmt.pmt_base) -> None:
         try:
-            numbers = read_numbers(message)
-            if "azimuth_deg" not in numbers:
-                raise InputError("a reference needs azimuth_deg")
-            self.set_reference(numbers["azimuth_deg"], numbers.get("frequency"))
+            self._on_reference(read_reference(message))
         except (InputError, UnicodeError) as error:
             gr.logger(self.alias()).warn(f"ignored a message: {error}")
-
-    def _detect(self, frames: list[Frame], inputs: Items, outputs: Items) -> None:
-        if not all(frame.rate for frame in frames):
-            raise InputError("the sample rate is unknown; set it, or tag the stream rx_rate")
-        self._clock.follow(frames)
-        analysis, joined = self._analysis, self._wanted(SIGNALS)
-        if isinstance(analysis, PaperAnalysis):
-            analysis.centres = self._centres
-        findings = analysis.analyse(frames, inputs, outputs, self._wanted(DETECTIONS))
-        detections: list[Signal] = []
-        signals: list[Signal] = []
-        for index, (frame, (bands, bursts)) in enumerate(zip(frames, findings, strict=True)):
-            if frame.discontinuity:
-                signals += self._tracker.flush()
-            if self.bearings and self.bearings.may_change_at(frame):
-                self._report(DETECTIONS, detections)
-                self._report(SIGNALS, signals)
-                detections, signals = [], []
-                sure = [burst for burst in bursts if burst.confidence >= analysis.threshold]
-                self.bearings.follow(frame, inputs[-1][index], sure)
-            detections += bands
-            if joined:
-                signals += self._tracker.update(bursts, frame.start + frame.length)
-        self._report(DETECTIONS, detections)
-        self._report(SIGNALS, signals)
-        self.samples_done = frames[-1].start + frames[-1].length
-
-    def _subscribed(self, port: str) -> bool:
-        return not pmt.is_null(self.message_subscribers(self._ports[port]))
-
-    def _wanted(self, port: str) -> bool:
-        return bool(self._listeners[port]) or self._subscribed(port)
-
-    def _report(self, port: str, signals: list[Signal]) -> None:
-        if not signals:
-            return
-        if self.bearings:
-            signals = self.bearings.finder.locate(signals)
-        for listener in self._listeners[port]:
-            listener(signals)
-        if self._subscribed(port):
-            for signal in signals:
-                time_ns = self._clock.time_ns(signal.sample_start)
-                self.message_port_pub(self._ports[port], to_message(signal, time_ns))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio import gr
 
-from arraylab.embeddings import EmbeddingWriter, IndexRow
+from arraylab.embedding.store import EmbeddingWriter, IndexRow
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
 from arraylab.model_card import EMBED
@@ -48,12 +48,7 @@ class embedding_sink(model_block):
         count, first = min(len(input_items[0]), self.largest_batch), self.nitems_read(0)
         frames = read_frames(self.get_tags_in_range(0, first, first + count), first, count)
         model = self.model  # It may be replaced meanwhile, and the index must name the right one.
-        rows = [
-            IndexRow(
-                f.start, f.length, f.time_ns, f.frequency or None, f.rate or None, model.sha256
-            )
-            for f in frames
-        ]
+        rows = [IndexRow.of(frame, model.sha256) for frame in frames]
         self.writer.append(model.run(input_items[0][:count])[0], rows)
         self.samples_done = frames[-1].start + frames[-1].length
         self.consume_each(count)

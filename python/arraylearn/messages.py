@@ -6,9 +6,11 @@ from typing import Any
 import pmt
 
 from arraylab.errors import InputError
-from arraylab.signals import MEASURES, Bearing, Signal
+from arraylab.signals import Bearing, Signal
 
 from .arraylearn_python import fields_from_pmt, fields_to_pmt
+
+_REQUIRED = Signal._fields[:6]
 
 
 def to_message(signal: Signal, time_ns: int | None) -> pmt.pmt_base:
@@ -22,7 +24,7 @@ def read_numbers(message: pmt.pmt_base) -> dict[str, float]:
 
 
 def read_signal(message: pmt.pmt_base) -> Signal:
-    """A message from `bandwidth_regression`."""
+    """A message from `signal_detector`."""
     return _read(message)[0]
 
 
@@ -36,20 +38,24 @@ def read_fields(message: pmt.pmt_base) -> dict[str, Any]:
 def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, float]]:
     fields, bearing = _fields(message), None
     fields.pop("azimuth_ambiguous", None)
+    line = fields.pop("line", False) is True
     others, flags = (
         _take(fields, "azimuth_alternatives_deg", float),
         _take(fields, "azimuth_flags", str),
     )
     numbers = _numbers(fields)
     try:
-        start, count, lower, upper, confidence, snr_db = (numbers[name] for name in MEASURES)
+        start, count, lower, upper, confidence, snr_db = (numbers[name] for name in _REQUIRED)
         if "azimuth_deg" in numbers:
             bearing = Bearing(numbers["azimuth_deg"], numbers["azimuth_error_deg"], others, flags)
     except KeyError as name:
         raise InputError(f"a signal needs {name}") from None
     if start < 0 or count < 0 or lower >= upper:
         raise InputError("a signal's samples may not be negative, and its edges must ascend")
-    return Signal(int(start), int(count), lower, upper, confidence, snr_db, bearing), numbers
+    signal = Signal(
+        int(start), int(count), lower, upper, confidence, snr_db, numbers.get("power_dbfs"), line
+    )
+    return signal.with_bearing(bearing) if bearing else signal, numbers
 
 
 def _fields(message: pmt.pmt_base) -> dict[str, Any]:

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gnuradio import gr
 
+import arraylab
 from arraylab.codec import for_detection
 from arraylab.recording import Recording, open_recording
 from arraylab.signals import Signal
 
-from .bandwidth_regression import DETECTIONS, SIGNALS
 from .recording_source import recording_source
-from .signal_detector import signal_detector
 
 
 def connect_recording(
@@ -36,12 +36,11 @@ def play(recording: Recording | str | Path, block: Any) -> None:
 def find_signals(
     recording: Recording | str | Path, per_frame: bool = False, **settings: Any
 ) -> list[Signal]:
-    """The rows of `arraylearn detect`, in order. `settings` are `signal_detector`'s."""
-    opened = recording if isinstance(recording, Recording) else open_recording(recording)
-    detector = signal_detector(opened.num_channels, **settings)
-    signals: list[Signal] = []
-    detector.regression.listen(DETECTIONS if per_frame else SIGNALS, signals.extend)
-    play(opened, detector)
-    if not detector.regression.samples_done:
-        raise opened.nothing_finite()
-    return sorted(signals)
+    """`arraylab.detect`, with `settings` as `signal_detector` takes them."""
+    settings.pop("when_busy", None)  # A file can always wait.
+    given = {name: value for name, value in settings.items() if not _is_unset(value)}
+    return arraylab.detect(recording, per_frame=per_frame, **given)
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or np.size(value) == 0 or (np.ndim(value) == 0 and not value)

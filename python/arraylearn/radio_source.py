@@ -7,8 +7,8 @@ from functools import partial
 from gnuradio import gr
 
 from arraylab.errors import InputError
-from arraylab.frame import check_antennas
 from arraylab.recording import limits
+from arraylab.spectral.frame import check_antennas
 
 from .arraylearn_python import channel_aligner, guarded_source
 from .radios import catalogue
@@ -155,7 +155,10 @@ class sidekiq_source(aligned_radio):
 
 
 class simulated_source(aligned_radio):
-    """A simulated array, in real time. The seed fixes the array and every emitter."""
+    """A simulated array, in real time. The seed fixes the array and every emitter.
+
+    `traffic` names a preset such as "packets" to play in place of steady signals.
+    """
 
     def __init__(
         self,
@@ -164,9 +167,12 @@ class simulated_source(aligned_radio):
         frequency: float = Settings.frequency,
         gain: float = Settings.gain,
         seed: int = 0,
+        traffic: str = "",
     ) -> None:
         settings = Settings(sample_rate, frequency, gain=gain)
-        super().__init__(partial(Simulator, seed=seed), num_channels, settings, SETTLE_TIME)
+        super().__init__(
+            partial(Simulator, seed=seed, traffic=traffic), num_channels, settings, SETTLE_TIME
+        )
 
 
 class radio_source(aligned_radio):

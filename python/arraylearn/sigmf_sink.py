@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arraylab.errors import InputError
-from arraylab.frame import check_antennas
 from arraylab.recording import limits
 from arraylab.recording.geometry import geometry_fields
 from arraylab.recording.writing import ENCODERS
+from arraylab.spectral.frame import check_antennas
 
 from .arraylearn_python import sample_writer
 from .messages import read_signal

@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arraylab.frame import check_antennas
+from arraylab.arrays import Complexes
+from arraylab.detection.detector import Detector
+from arraylab.detection.stream import SignalStream
 from arraylab.model import CPU
-from arraylab.model_card import COVARIANCE
+from arraylab.recording.timeline import Frame
 
-from .arraylearn_python import spatial_covariance
-from .bandwidth_regression import (
-    BEARING_INPUTS,
-    DETECTIONS,
-    INPUTS,
-    REFERENCE,
-    SIGNALS,
-    bandwidth_regression,
-)
-from .scheduler import hier_block
+from .scheduler import frame_sink
+from .signal_ports import DETECTIONS, REFERENCE, SIGNALS, read_reference, signal_ports
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
 
 
-class signal_detector(hier_block):
-    """`spatial_covariance` and `bandwidth_regression`, set up from the model.
+class signal_detector(frame_sink, signal_ports):
+    """Finds every transmission, and sends each as a dictionary of `arraylab.Signal`'s fields.
 
-    `sample_rate` and `frequency` hold until the stream's tags say otherwise. With the antennas'
-    `positions`, in metres, or a `calibration` file, each signal also gets a bearing.
+    The `signals` port reports each once, when it is over. The `detections` port reports what is
+    on the air in each frame, at once. If the stream is timed, a message also has `time_ns`.
+
+    Empty and zero arguments mean the shipped model, and the model's own settings. With the
+    antennas' `positions`, in metres, or a `calibration` file, each signal also gets a bearing.
+    A message on `reference` does what `set_reference` does, with keys named as its arguments.
     """
+
+    milestone_samples = 0
 
     def __init__(
         self,
@@ -44,47 +44,36 @@ class signal_detector(hier_block):
         positions: Sequence[Sequence[float]] = (),
         calibration: "str | Path | DirectionFinder" = "",
     ) -> None:
-        check_antennas(num_antennas)
-        regression = bandwidth_regression(
-            model,
-            fft_size,
-            slices,
-            threshold,
-            provider,
-            front_end=COVARIANCE,
-            num_antennas=num_antennas,
-            positions=positions,
-            calibration=calibration,
+        detector = Detector(model, fft_size, slices, threshold, provider)
+        frame_sink.__init__(self, num_antennas, detector.shape, sample_rate, frequency, when_busy)
+        signal_ports.__init__(self, num_antennas, positions, calibration)
+        self.stream = SignalStream(
+            detector, num_antennas, self.bearings, milestone_samples=self.milestone_samples
         )
-        inputs = BEARING_INPUTS if regression.bearings else INPUTS
-        super().__init__("signal_detector", num_antennas, 0)
-        shape = regression.model.frame_shape(fft_size, slices)
-        self.front_end = spatial_covariance(
-            num_antennas, shape.fft_size, shape.slices, sample_rate, frequency, list(inputs)
-        )
-        self.regression = regression
-        self.set_when_busy(when_busy)
-        self.connect_ports(num_antennas, self, self.front_end)
-        self.connect_ports(len(inputs), self.front_end, self.regression)
-        for name in (DETECTIONS, SIGNALS):
-            self.expose_output(self.regression, name)
-        self.expose_input(self.regression, REFERENCE)
+        self._threshold = threshold
+        self.add_output(DETECTIONS)
+        self.add_output(SIGNALS)
+        self.add_input(REFERENCE, read_reference, self._on_reference)
 
-    @property
-    def error(self) -> BaseException | None:
-        return self.regression.error
+    def process(self, frames: Sequence[Frame], samples: Sequence[Complexes]) -> None:
+        def read(frame: Frame, _: Complexes) -> list[Complexes]:
+            return [antenna[frame.offset : frame.offset + frame.length] for antenna in samples]
+
+        self._report(self.stream.process(frames, read, self._wanted(DETECTIONS)), frames)
+
+    def finish(self) -> None:
+        self._report(self.stream.flush())
 
     def set_model(self, path: str | Path) -> None:
         """Replaces the model while it runs. One that does not fit is refused."""
-        self.regression.set_model(path)
+        old = self.stream.detector
+        frame = old.shape.fft_size, old.shape.slices
+        self.stream.detector = Detector(path, *frame, self._threshold, old.model.provider)
 
-    def set_reference(self, azimuth_deg: float, frequency: float | None = None) -> None:
-        """Renews the channels' phases from the strongest signal, or the one at `frequency`."""
-        self.regression.set_reference(azimuth_deg, frequency)
+    def frames_dropped(self) -> int:
+        """How many were left out because they held a NaN or an infinity."""
+        return self.stream.frames_dropped
 
-    def set_when_busy(self, policy: str) -> None:
-        """`wait` for the model, `skip` frames, or `auto`: skip only those of a live radio."""
-        self.front_end.set_when_busy(policy)
-
-    def frames_skipped(self) -> int:
-        return self.front_end.frames_skipped()
+    def bursts_shed(self) -> int:
+        """How many went unexamined, in frames that held thousands."""
+        return self.stream.bursts_shed

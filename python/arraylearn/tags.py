@@ -1,14 +1,15 @@
 """Stream tags, for Python blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pmt
 from gnuradio import gr
 
+from arraylab.arrays import Complexes
 from arraylab.errors import InputError
 from arraylab.recording.timeline import Frame, Segment
 
-from .arraylearn_python import write_segment
+from .arraylearn_python import complex_values, write_segment
 
 
 def write(block: gr.basic_block, segment: Segment) -> None:
@@ -42,3 +43,14 @@ def read_frames(tags: Iterable[gr.tag_t], first_item: int, count: int) -> list[F
     if not all(frame.length for frame in frames):
         raise InputError("the frames have lost their tags; connect a front end directly")
     return frames
+
+
+def read_frame_samples(tags: Iterable[gr.tag_t], frames: Sequence[Frame]) -> dict[int, Complexes]:
+    """[antennas, samples] for each frame's start, from `spatial_covariance`'s samples port."""
+    values = [tag.value for tag in tags if pmt.symbol_to_string(tag.key) == "frame_samples"]
+    if len(values) != len(frames):
+        raise InputError("the third input must be spatial_covariance's samples, connected directly")
+    return {
+        frame.start: complex_values(value).reshape(-1, frame.length)
+        for frame, value in zip(frames, values, strict=True)
+    }

@@ -11,13 +11,15 @@ from arraylab.bearings import fitting
 from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.labelled import read_labelled, read_reference
 from arraylab.bearings.manifold import ArrayManifold
+from arraylab.bearings.offsets import require_aligned
+from arraylab.bearings.recorded import known_positions
 from arraylab.bearings.spatial import require_array
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
-from arraylab.offsets import require_aligned
 from arraylab.recording import ReadOptions, Recording, find_recordings
-from arraylearn_cli import bearing_options, options
-from arraylearn_cli.console import note, plural, printable, tracked
+from arraylab.wording import plural
+from arraylearn_cli import options
+from arraylearn_cli.console import note, printable, tracked
 
 SAME_PLACE = 1e-3  # metres
 
@@ -31,8 +33,8 @@ SAME_PLACE = 1e-3  # metres
     metavar="CAL",
     help="Keep this calibration, and renew only its phases. One signal is enough.",
 )
-@bearing_options.positions
-@bearing_options.in_step
+@options.positions
+@options.in_step
 @click.option("--plot", type=options.PATH, metavar="PNG", help="[default: CAL's name plus .png]")
 @options.overwrite
 @options.reading
@@ -74,8 +76,8 @@ def calibrate(
         print(f"Wrote {printable(str(out))}")
         return
 
-    from arraylab import plots
     from arraylab.bearings.plot import plot_manifolds
+    from arraylab.plots import signals as plots
 
     if plot is None and (plot := out.with_name(f"{out.name}.png")).exists() and not overwrite:
         note(f"{plot}: already exists, so the calibration is not drawn")
@@ -113,7 +115,7 @@ def _common_positions(
 ) -> Floats | None:
     common = None
     for recording in recordings:
-        own = bearing_options.known_positions(recording, typed)
+        own = known_positions(recording, typed)
         common = own if common is None else common
         if own is not None and common is not None and np.abs(own - common).max() > SAME_PLACE:
             raise InputError(f"{recording.name}: its antennas are not where the others' are")

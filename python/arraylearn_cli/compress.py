@@ -9,8 +9,9 @@ import click
 from arraylab import codec
 from arraylab._core.codec import HIDDEN_SNR_DB
 from arraylab.recording import ReadOptions, open_recording
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import note, plural, printable, progress_bar
+from arraylearn_cli.console import note, printable, progress_bar
 
 KEPT = {
     "all": "everything is kept, with an error added under the noise",

@@ -1,11 +1,14 @@
 """Everything that is not a result goes to standard error."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import Event
 from typing import TypeVar
 
 from arraylab.errors import with_flags
+from arraylab.wording import describe_dropped_frames
 
 T = TypeVar("T")
 
@@ -25,7 +28,7 @@ def note(text: str) -> None:
 
 def note_dropped_frames(count: int) -> None:
     if count:
-        note(f"{plural(count, 'frame')} held non-finite samples (NaN or infinity); skipped")
+        note(describe_dropped_frames(count))
 
 
 def printable(text: str) -> str:
@@ -33,12 +36,8 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 @contextmanager
-def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances the bar. Only a terminal gets one."""
     if not sys.stderr.isatty():
         yield lambda _: None
@@ -57,3 +56,20 @@ def tracked(description: str, items: Sequence[T]) -> Iterable[T]:
         for item in items:
             yield item
             advance(1)
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[Event]:
+    """Ctrl-C sets the event, so that the work can stop where its results are whole."""
+    interrupted = Event()
+
+    def on_interrupt(*_: object) -> None:
+        if interrupted.is_set():  # A second one stops whatever is waiting.
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    usual_handler = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, usual_handler)

@@ -16,8 +16,9 @@ NBIOT = Path(__file__).parent / "data" / "nbiot-uplink.sigmf-meta"
 @click.option("--out", type=options.PATH, metavar="DIR", help="[default: a new folder, demo]")
 @options.overwrite
 def demo(out: Path | None, overwrite: bool) -> None:
-    """Detect the signals in a simulated scene and a real recording, and draw both."""
+    """Detect the signals in two simulated scenes and a real recording, and draw them."""
     from arraylab.simulation.emitters import STEADY, Emitter
+    from arraylab.simulation.presets import Preset
     from arraylab.simulation.recordings import Simulation
 
     if out is None:
@@ -38,5 +39,8 @@ def demo(out: Path | None, overwrite: bool) -> None:
     print("A simulated 4-antenna scene. Seven emitters: two overlap, and one is under the noise.")
     show = partial(click.get_current_context().invoke, detect, overwrite=overwrite)
     show(paths=[scene], plot=out / "simulated.png")
+    packets = Simulation(Preset.PACKETS, frames=4, hold=4).write(out / "packets", (1,), overwrite)
+    print("\nSimulated packets and their acknowledgements, with two hoppers that land on them.")
+    show(paths=[packets], plot=out / "packets.png")
     print("\nA real NB-IoT uplink, on one antenna. Recorded by Daniel Estévez (CC BY 4.0).")
     show(paths=[NBIOT], plot=out / "nbiot.png")

@@ -1,126 +1,118 @@
 """`arraylearn detect`"""
 
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
-from arraylab.signals import Signal
-from arraylearn_cli import bearing_options, options, reports
-from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames
+from arraylab.recording.streaming import SampleStream, open_stream
+from arraylab.signals import Signal, table_order
+from arraylearn_cli import options, reports
+from arraylearn_cli.console import INTERRUPTED, note
+
+if TYPE_CHECKING:
+    from arraylab.detection.stream import Report
+
+Span = tuple[float, float]
 
 
 @click.command()
 @options.recording
-@options.model
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a signal.")
-@click.option("--per-frame", is_flag=True, help="Judge each frame alone.")
-@click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a boxed spectrogram.")
+@click.option("--lines", is_flag=True, help="List steady lines in the table too.")
+@click.option("--per-frame", is_flag=True, help="Give what is on the air in each frame.")
 @click.option("--annotate", type=options.PATH, metavar="OUT", help="Write the signals as SigMF.")
-@click.option("--azimuth", is_flag=True, help="Add bearings, from the antennas' positions.")
-@click.option("--calibration", type=options.PATH, metavar="CAL", help="Add calibrated bearings.")
-@bearing_options.positions
-@bearing_options.in_step
-@click.option(
-    "--reference",
-    type=options.PATH,
-    metavar="RECORDING",
-    help="A signal at a known bearing, which gives the channels' present phases.",
-)
+@click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a boxed spectrogram.")
+@click.option("--zoom-time", "time_ms", type=(float, float), metavar="START END", help="In ms.")
+@click.option("--zoom-band", "band", type=(float, float), metavar="LOWER UPPER", help="In Hz.")
+@click.option("--colour", "--color", type=click.Choice(["plain", "bearing"]), help="Of the boxes.")
+@options.bearings
 @options.overwrite
-@options.threshold
-@options.fft_size
-@options.slices
+@options.detecting
 @options.reading
 def detect(
     paths: list[Path],
-    model: str | None,
     as_json: bool,
+    lines: bool,
     per_frame: bool,
-    plot: Path | None,
     annotate: Path | None,
-    azimuth: bool,
-    calibration: Path | None,
-    positions: list[list[float]] | None,
-    in_step: bool,
-    reference: Path | None,
+    plot: Path | None,
+    time_ms: Span | None,
+    band: Span | None,
+    colour: Literal["plain", "bearing"] | None,
     overwrite: bool,
-    threshold: float | None,
-    fft_size: int | None,
-    slices: int | None,
     reading: ReadOptions,
+    **settings: Any,
 ) -> None:
-    """Find every signal in a recording, with its edges, times and SNR.
+    """Find every signal in a recording, with its times, edges and power.
 
-    RECORDING is SigMF, File Meta Sink output, or raw files: one an antenna, or one interleaved.
+    RECORDING is SigMF, WAV, another SDR program's file, or raw files: one an antenna, or one
+    interleaved.
     """
-    recording = open_recording(paths, reading)
+    if not plot and (time_ms or band or colour):
+        raise click.UsageError("--zoom-time, --zoom-band and --colour are for a --plot")
+    # A plot or an annotated copy reads the samples again, so a pipe's must then be kept.
+    piped = paths == [Path("-")] and not (plot or annotate)
+    source = open_stream(reading) if piped else open_recording(paths, reading)
+    if isinstance(source, SampleStream):
+        recording = source.head
+        recording.notes, source.notes = source.notes, []
+    else:
+        recording = source
+    options.accept([recording])
     if annotate:
         check_annotation_target(recording, annotate, overwrite=overwrite)
     if plot:
-        from arraylab import plots
+        from arraylab.plots import signals as plots
 
         plots.check_plot_target(plot, overwrite)
-    options.accept([recording])
-    finder = None
-    if azimuth or calibration or positions or reference:
-        finder = bearing_options.direction_finder(
-            recording, calibration, positions, reference, in_step
-        )
+        plots.plot_limits(recording, time_ms, band)
 
-    from gnuradio import arraylearn
-    from gnuradio.arraylearn.offline import connect_recording
+    from arraylearn_cli.scanning import scan_to_end, stream_from
 
-    from arraylearn_cli.flowgraph import run_to_end
-
-    detector = arraylearn.signal_detector(
-        recording.num_channels,
-        model=model or "",
-        fft_size=fft_size or 0,
-        slices=slices or 0,
-        threshold=threshold or 0,
-        calibration=finder or "",
-    )
-    flowgraph, source = connect_recording(recording, detector)
-
-    # Joined signals arrive as they end, so their table waits to be sorted. The rest streams.
-    listen = partial(detector.regression.listen, "detections" if per_frame else "signals")
-    print_rows = partial(reports.print_rows, sample_rate=recording.require_sample_rate())
+    settings["azimuth"] |= colour == "bearing"
+    stream = stream_from(recording, settings)
+    rate, signals, printed = recording.require_sample_rate(), list[Signal](), 0
+    # Whole signals arrive as they end, so their table waits to be sorted. The rest streams.
     sorted_table = not (as_json or per_frame)
-    signals: list[Signal] = []
-    if sorted_table or plot or annotate:
-        listen(signals.extend)
-    if not sorted_table:
-        listen(reports.print_json_lines if as_json else print_rows)
-    if not as_json:
-        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(finder))
 
-    finished = run_to_end(
-        flowgraph, lambda: detector.regression.samples_done, recording.num_samples
-    )
+    def receive(report: "Report") -> None:
+        nonlocal printed
+        rows = [heard.signal for heard in (report.on_air if per_frame else report.ended)]
+        if sorted_table or plot or annotate:
+            signals.extend(rows)
+        if as_json:
+            reports.print_json_lines(rows)
+        elif per_frame:
+            reports.print_rows(rows, rate, printed + 1)
+            printed += len(rows)
+
+    if not as_json:
+        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(stream.bearings))
+    finished = scan_to_end(source, stream, receive, per_frame)
+    if not per_frame:
+        signals.sort(key=table_order)
     if sorted_table:
-        print_rows(sorted(signals))
-    if error := source.error or detector.error:
-        raise error
-    if finished and not detector.regression.samples_done:
-        raise recording.nothing_finite()
-    if sorted_table and not signals:
-        note("no signals found")
-    note_dropped_frames(detector.front_end.frames_dropped())
-    if finder and finder.out_of_step:
-        note("the channels fell out of step, so bearings are flagged; see Channel Aligner")
-    if finder and finder.stale:
-        note("the radio was retuned, so bearings are flagged stale; a reference renews its phases")
+        _print_table(signals, rate, lines)
     if annotate:
-        annotations = map(Signal.to_annotation, signals)
+        annotations, positions = map(Signal.to_annotation, signals), settings["positions"]
         written = write_annotated(
             recording, annotations, annotate, overwrite=overwrite, positions=positions
         )
         note(f"wrote {written}")
     if not finished:
-        note(f"stopped at sample {detector.regression.samples_done:,}" + "; no plot" * bool(plot))
+        note(f"stopped at sample {stream.samples_done:,}" + "; no plot" * bool(plot))
         raise SystemExit(INTERRUPTED)
     if plot:
-        plots.plot_signals(recording, signals, plot, overwrite)
+        figure = plots.signals_figure(recording, signals, time_ms, band, colour or "plain")
+        plots.save_figure(figure, plot, overwrite)
         note(f"wrote {plot}")
+
+
+def _print_table(signals: list[Signal], rate: float, with_lines: bool) -> None:
+    reports.print_rows([signal for signal in signals if with_lines or not signal.line], rate)
+    if not with_lines and (folded := [signal for signal in signals if signal.line]):
+        print(reports.describe_lines(folded))
+    if not signals:
+        note("no signals found")

@@ -1,13 +1,25 @@
 """`arraylearn embed`"""
 
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import click
+import numpy as np
 
 from arraylab.files import check_new_file, growing_files
 from arraylab.recording import ReadOptions, open_recording
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import INTERRUPTED, note, note_dropped_frames, plural
+from arraylearn_cli.console import (
+    INTERRUPTED,
+    deferred_interrupt,
+    note,
+    note_dropped_frames,
+    progress_bar,
+)
+
+BATCH_FRAMES = 16
 
 
 @click.command()
@@ -34,40 +46,44 @@ def embed(
     recording.check_apart([out])
     check_new_file(out, overwrite=overwrite)
     if plot:
-        from arraylab.plots import check_plot_target
+        from arraylab.plots.signals import check_plot_target
 
         check_plot_target(plot, overwrite)
     options.accept([recording])
 
-    from gnuradio import arraylearn
-    from gnuradio.arraylearn.offline import connect_recording
-
-    from arraylab.embeddings import index_path
+    from arraylab.embedding.frames import frame_embeddings
+    from arraylab.embedding.store import EmbeddingWriter, IndexRow, index_path
     from arraylab.model import Model
-    from arraylearn_cli.flowgraph import run_to_end
 
     encoder = Model(model)
     encoder.frame_shape(fft_size or 0, slices or 0)
-    with growing_files(out, index_path(out), overwrite=overwrite) as place:
-        embedder = arraylearn.array_embedder(recording.num_channels, encoder, place)
-        flowgraph, source = connect_recording(recording, embedder)
-        sink = embedder.sink
-        finished = run_to_end(
-            flowgraph, lambda: sink.samples_done, recording.num_samples, "Embedding"
-        )
-        if error := source.error or sink.error:
-            raise error
-        if finished and not sink.writer.frames:
+    embeddings, dropped = frame_embeddings(recording, encoder), 0
+    with (
+        growing_files(out, index_path(out), overwrite=overwrite) as place,
+        deferred_interrupt() as interrupted,
+        progress_bar("Embedding", recording.num_samples) as advance,
+    ):
+        writer = EmbeddingWriter(place, encoder.item_shapes()[1])
+        with closing(writer.output):
+            while not interrupted.is_set() and (batch := list(islice(embeddings, BATCH_FRAMES))):
+                whole = [(frame, values) for frame, values in batch if values is not None]
+                dropped += len(batch) - len(whole)
+                if whole:
+                    rows = [IndexRow.of(frame, encoder.sha256) for frame, _ in whole]
+                    writer.append(np.stack([values for _, values in whole]), rows)
+                advance(sum(frame.length for frame, _ in batch))
+        finished = not interrupted.is_set()
+        if finished and not writer.frames:
             raise recording.nothing_finite()
         if not finished and place != out:
             note(f"stopped; the earlier {out} is kept")
             raise SystemExit(INTERRUPTED)
-    note_dropped_frames(embedder.front_end.frames_dropped())
-    note(f"wrote {plural(sink.writer.frames, 'embedding')} to {out}, and {index_path(out)}")
+    note_dropped_frames(dropped)
+    note(f"wrote {plural(writer.frames, 'embedding')} to {out}, and {index_path(out)}")
     if not finished:
         raise SystemExit(INTERRUPTED)
     if plot:
-        from arraylab.embedding_map import plot_embeddings
+        from arraylab.plots.embeddings import plot_embeddings
 
         plot_embeddings(out, plot, overwrite)
         note(f"wrote {plot}")

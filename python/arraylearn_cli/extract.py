@@ -1,120 +1,172 @@
 """`arraylearn extract`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from arraylab.bearings.offsets import GLANCE_SAMPLES, channel_offsets, describe_offsets
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
-from arraylab.offsets import GLANCE_SAMPLES, channel_offsets, describe_offsets
 from arraylab.recording import ReadOptions, Recording, open_recording
-from arraylab.recording.writing import check_new_recording, new_recording
-from arraylab.signals import Signal
+from arraylab.recording.writing import check_new_recording
+from arraylab.signals import Signal, table_order
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import note, plural, printable
-from arraylearn_cli.flowgraph import run_to_end
+from arraylearn_cli.console import INTERRUPTED, note, printable, progress_bar
 
 if TYPE_CHECKING:
-    from arraylab.excerpts import Excerpt
+    from arraylab.extraction.baseband import OutputRate
+    from arraylab.extraction.selection import Selection
+
+Span = tuple[float, float]
+SPAN = (float, float)
 
 
 @click.command()
 @options.recording
-@click.option("--out", type=options.PATH, metavar="OUT", required=True, help="The SigMF to write.")
+@click.option("--out", type=options.PATH, metavar="OUT", required=True, help="SigMF; or a folder.")
 @click.option("--signal", "row", type=options.COUNT, metavar="N", help="Row N of detect's table.")
 @click.option("--at", type=float, metavar="HZ", help="The signal that is centred nearest to this.")
 @click.option(
     "--band",
-    type=(float, float),
+    type=SPAN,
     metavar="LOWER UPPER",
-    help="Whatever fills this band, in Hz, throughout. Nothing is detected.",
+    help="Whatever fills this band, in Hz, throughout. With --all, the rows centred in it.",
 )
+@click.option("--all", "every", is_flag=True, help="Write each row as a pair in the folder OUT.")
+@click.option("--width", type=SPAN, metavar="MIN MAX", help="With --all: only so wide, in Hz.")
+@click.option("--length", "length_ms", type=SPAN, metavar="MIN MAX", help="Or so long, in ms.")
+@click.option("--bearings", type=SPAN, metavar="FROM TO", help="Or from this sector, clockwise.")
+@click.option("--label", "labels", multiple=True, metavar="NAME", help="Or of this kind.")
+@click.option("--decimation", type=options.COUNT, help="[default: to twice the bandwidth or more]")
+@click.option("--output-rate", type=float, metavar="HZ", help="Resample to exactly this.")
 @click.option(
-    "--decimation", type=options.COUNT, help="[default: the most that leaves twice the bandwidth]"
+    "--oversampling", type=float, metavar="X", help="Or to this many times the bandwidth."
 )
 @options.overwrite
-@options.model
-@options.threshold
-@options.fft_size
-@options.slices
+@options.bearings
+@options.detecting
 @options.reading
 def extract(
     paths: list[Path],
     out: Path,
     row: int | None,
     at: float | None,
-    band: tuple[float, float] | None,
-    decimation: int | None,
+    band: Span | None,
+    every: bool,
     overwrite: bool,
     reading: ReadOptions,
-    **detection: Any,
+    **settings: Any,
 ) -> None:
-    """Write one signal as single-channel SigMF: beamformed, tuned and decimated.
+    """Write signals as single-channel SigMF: beamformed, tuned and resampled.
 
-    It is the one with the most energy unless another is chosen. The other signals are nulled,
-    and the array needs no calibration.
+    It writes the one with the most energy unless others are chosen. Whatever overlaps it is
+    nulled, and the array needs no calibration.
     """
-    if sum(choice is not None for choice in (row, at, band)) > 1:
-        raise click.UsageError("choose the signal by only one of --signal, --at and --band")
-    shape = FrameShape(
-        detection["fft_size"] or FrameShape.fft_size, detection["slices"] or FrameShape.slices
+    from arraylab.extraction.baseband import OutputRate
+    from arraylab.extraction.selection import Selection
+
+    limits = {name: settings.pop(name) for name in ("width", "length_ms", "bearings", "labels")}
+    rate = OutputRate(
+        *(settings.pop(name) for name in ("decimation", "output_rate", "oversampling"))
     )
+    if sum((row is not None, at is not None, every or band is not None)) > 1:
+        raise click.UsageError(
+            "choose the signal by only one of --signal, --at and --band, or --all"
+        )
+    if any(limits.values()) and not every:
+        raise click.UsageError("--width, --length, --bearings and --label are limits for --all")
     recording = open_recording(paths, reading)
-    (meta,) = check_new_recording(out, overwrite=overwrite, source=recording)
+    if not every:
+        check_new_recording(out, overwrite=overwrite, source=recording)
+    elif out.exists() and (not out.is_dir() or (any(out.iterdir()) and not overwrite)):
+        raise InputError(f"{out}: already exists, and is not an empty folder; see `overwrite`")
     options.accept([recording])
     if any(offsets := channel_offsets(recording, GLANCE_SAMPLES)):
         note(f"the beam may lose gain: {describe_offsets(offsets)}")
-
-    from gnuradio.arraylearn.extraction import choose_decimation
-
-    from arraylab.excerpts import describe, of_band, of_signal
-
-    if band:
-        excerpts = of_band(recording, *band)
+    if every:
+        _extract_all(recording, Selection(band, **limits), rate, out, overwrite, settings)
     else:
-        excerpts = [of_signal(recording, _detect(recording, detection), row, at, shape)]
-    rate, (*_, lower, upper) = recording.require_sample_rate(), excerpts[0]
-    decimation = choose_decimation(upper - lower, rate, decimation)
-    with new_recording(out, overwrite=overwrite, source=recording) as (draft,):
-        with draft.data.open("wb") as file:
-            for excerpt in excerpts:
-                _run(recording, excerpt, decimation, file, shape)
-        draft.document = describe(recording, excerpts, decimation)
-    count = sum(-(-excerpt.length // decimation) for excerpt in excerpts)
+        _extract_one(recording, (row, at, band), rate, out, overwrite, settings)
+
+
+def _extract_one(
+    recording: Recording,
+    choice: tuple[int | None, float | None, Span | None],
+    rate: "OutputRate",
+    out: Path,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    from arraylab.extraction import excerpts
+    from arraylab.extraction.writing import write_basebands
+
+    row, at, band = choice
+    if band:
+        chosen = excerpts.of_band(recording, *band)
+    else:
+        signals = _detect(recording, settings)
+        signal, others = excerpts.choose(recording, signals, row, at)
+        chosen = [excerpts.of_row(recording, signal)]
+        if others and not row:
+            note(f"{plural(others, 'other burst')} in this band; --all --band writes every one")
+    basebands = excerpts.basebands(recording, chosen, rate)
+    with progress_bar("Extracting", sum(excerpt.length for excerpt in chosen)) as advance:
+        written = write_basebands(recording, basebands, out, overwrite, advance=advance)
+    _note_non_finite(sum(baseband.non_finite for baseband in basebands))
+    count, (*_, lower, upper) = sum(baseband.count for baseband in basebands), chosen[0]
     print(
-        f"Wrote {printable(str(meta))}: {lower / 1e6:.6f} to {upper / 1e6:.6f} MHz, "
-        f"{plural(count, 'sample')} at {rate / decimation / 1e6:.10g} MS/s"
+        f"Wrote {printable(str(written))}: {lower / 1e6:.6f} to {upper / 1e6:.6f} MHz, "
+        f"{plural(count, 'sample')} at {basebands[0].output_rate / 1e6:.10g} MS/s"
     )
 
 
 def _detect(recording: Recording, settings: dict[str, Any]) -> list[Signal]:
-    from gnuradio import arraylearn
-    from gnuradio.arraylearn.offline import connect_recording
+    from arraylearn_cli.scanning import scan_to_end, stream_from
 
-    given = {name: value for name, value in settings.items() if value}
-    detector = arraylearn.signal_detector(recording.num_channels, **given)
-    flowgraph, source = connect_recording(recording, detector)
     signals: list[Signal] = []
-    detector.regression.listen("signals", signals.extend)
-    if not run_to_end(flowgraph, lambda: detector.regression.samples_done, recording.num_samples):
-        raise click.Abort
-    if error := source.error or detector.error:
-        raise error
-    if not signals:
-        raise InputError(f"{recording.name}: no signals found; name a band with --band")
-    return sorted(signals)
-
-
-def _run(
-    recording: Recording, excerpt: "Excerpt", decimation: int, file: BinaryIO, shape: FrameShape
-) -> None:
-    from gnuradio.arraylearn.extraction import extraction
-
-    flowgraph = extraction(recording, excerpt, decimation, file.write, shape)
-    if not run_to_end(
-        flowgraph, lambda: flowgraph.source.samples_read, excerpt.length, "Extracting"
+    stream = stream_from(recording, settings)
+    if not scan_to_end(
+        recording, stream, lambda found: signals.extend(h.signal for h in found.ended)
     ):
         raise click.Abort
-    if error := flowgraph.source.error or flowgraph.sink.error:
-        raise error
+    return sorted(signals, key=table_order)
+
+
+def _extract_all(
+    recording: Recording,
+    wanted: "Selection",
+    rate: "OutputRate",
+    out: Path,
+    overwrite: bool,
+    settings: dict[str, Any],
+) -> None:
+    from arraylab.extraction.writing import RowWriter
+    from arraylearn_cli.scanning import scan_to_end, stream_from
+
+    if wanted.labels and not settings.get("classes"):
+        raise click.UsageError("--label needs --classes")
+    settings["azimuth"] |= bool(wanted.bearings)
+    stream, sample_rate = stream_from(recording, settings), recording.require_sample_rate()
+    writer, finished = RowWriter(recording, out, rate, overwrite), False
+    try:
+        finished = scan_to_end(
+            recording,
+            stream,
+            lambda found: writer.add(
+                h.signal for h in found.ended if wanted.accepts(h.signal, sample_rate)
+            ),
+        )
+    finally:
+        writer.close(abandon=not finished)
+    _note_non_finite(writer.non_finite)
+    if writer.too_wide:
+        note(f"{plural(writer.too_wide, 'row')} did not fit the output rate, and were left out")
+    print(f"Wrote {plural(writer.written, 'signal')} to {printable(str(out))}")
+    if not finished:
+        raise SystemExit(INTERRUPTED)
+
+
+def _note_non_finite(count: int) -> None:
+    if count:
+        note(f"{plural(count, 'sample')} held a NaN or an infinity, and were replaced by zero")

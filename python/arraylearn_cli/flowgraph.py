@@ -3,13 +3,12 @@
 import atexit
 import gc
 import os
-import signal
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Event, Thread
+from threading import Thread
 from typing import TYPE_CHECKING
 
-from arraylearn_cli.console import progress_bar
+from arraylearn_cli.console import deferred_interrupt, progress_bar
 
 if TYPE_CHECKING:
     from gnuradio import gr
@@ -31,7 +30,7 @@ def run_to_end(
     """
     from gnuradio.arraylearn.apps import stop_radios
 
-    interrupted, outcome = Event(), Future[None]()
+    outcome = Future[None]()
 
     def run() -> None:
         try:
@@ -39,8 +38,7 @@ def run_to_end(
         except Exception as error:
             outcome.set_exception(error)
 
-    usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    try:
+    with deferred_interrupt() as interrupted:
         gc.freeze()  # GNU Radio makes garbage in each call of a Python block; spare the rest.
         runner = Thread(target=run, daemon=True)
         runner.start()
@@ -57,8 +55,6 @@ def run_to_end(
                     raise radio.error
                 if interrupted.is_set() or (radio and shown >= total):
                     stop_radios(flowgraph, [])
-    finally:
-        signal.signal(signal.SIGINT, usual_handler)
     outcome.result()
     if radio and radio.error and shown < total:
         raise radio.error

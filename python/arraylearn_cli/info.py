@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from arraylab.frame import MAX_ANTENNAS
-from arraylab.offsets import MIN_SAMPLES, channel_offsets, list_offsets
+from arraylab.bearings.offsets import MIN_SAMPLES, channel_offsets, list_offsets
 from arraylab.recording import Capture, ReadOptions, open_recording
+from arraylab.spectral.frame import MAX_ANTENNAS
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import note, plural, printable
+from arraylearn_cli.console import note, printable
 
 MAX_CAPTURES_LISTED = 20
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import partial, wraps
+from functools import partial, reduce, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
 from arraylab.errors import InputError
-from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import ReadOptions, Recording
 from arraylab.recording.compressed_format import is_damaged
 from arraylab.recording.geometry import parse_points
+from arraylab.spectral.frame import MAX_ANTENNAS
 from arraylearn_cli.console import note
 
 Command = Callable[..., None]
@@ -52,6 +52,30 @@ positions = click.option(
     type=_points,
     metavar="'X,Y; X,Y; ...'",
     help="Of each antenna in use, in metres; a height Z may follow. [default: a recording's own]",
+)
+
+
+in_step = click.option(
+    "--in-step", is_flag=True, help="Skip the check that the channels are sample-aligned."
+)
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
+
+
+detecting = _together(threshold, model, fft_size, slices)
+bearings = _together(
+    click.option("--azimuth", is_flag=True, help="Add bearings, from the antennas' positions."),
+    click.option("--calibration", type=PATH, metavar="CAL", help="Add calibrated bearings."),
+    positions,
+    in_step,
+    click.option(
+        "--reference",
+        type=PATH,
+        metavar="RECORDING",
+        help="A signal at a known bearing, which gives the channels' present phases.",
+    ),
 )
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 import click
 
 from arraylab.errors import InputError
-from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits, open_recording
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.geometry import to_points
 from arraylab.recording.growing import growing_recording
 from arraylab.recording.metadata import DATA
 from arraylab.recording.writing import check_new_recording
+from arraylab.spectral.frame import MAX_ANTENNAS
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import INTERRUPTED, note, plural, printable
+from arraylearn_cli.console import INTERRUPTED, note, printable
 
 RADIOS = ("sidekiq", "kraken", "uhd", "soapy", "simulator")
 PAPER_TUNINGS = "375e6:2573e6:115"

@@ -3,59 +3,61 @@
 import json
 import sys
 from collections.abc import Sequence
-from functools import cache
 
-from arraylab.signals import Bearing, Signal
+from arraylab.signals import Signal
+from arraylab.wording import plural
 
 TABLE_HEADER = (
-    f"{'start (ms)':>12} {'length (ms)':>12} {'lower (MHz)':>14} {'upper (MHz)':>14} "
-    f"{'width (kHz)':>12} {'SNR (dB)':>9} {'confidence':>11}"
+    f"{'row':>5} {'start (ms)':>12} {'length (ms)':>12} {'lower (MHz)':>14} {'upper (MHz)':>14} "
+    f"{'width (kHz)':>12} {'SNR (dB)':>9} {'dBFS':>7} {'confidence':>11}"
 )
 BEARING_HEADER = f" {'azimuth (deg)':>15}"
+_USUAL_FIELDS = Signal._fields[:8]
+# Those are finite numbers and a truth value, for which this is several times faster than json.
+_USUAL_JSON = "{" + ", ".join(f'"{name}": %s' for name in _USUAL_FIELDS)
 
 
-def print_rows(signals: Sequence[Signal], sample_rate: float) -> None:
-    milliseconds = 1e3 / sample_rate
+def print_rows(signals: Sequence[Signal], sample_rate: float, first_number: int = 1) -> None:
+    rate = sample_rate / 1e3
     _write(
         [
-            f"{start * milliseconds:12.3f} {count * milliseconds:12.3f} {lower / 1e6:14.6f} "
-            f"{upper / 1e6:14.6f} {(upper - lower) / 1e3:12.3f} {snr_db:9.1f} {confidence:11.2f}"
-            f"{_bearing_cells(bearing) if bearing else ''}\n"
-            for start, count, lower, upper, confidence, snr_db, bearing, _ in signals
+            f"{number:5} {each.sample_start / rate:12.3f} {each.sample_count / rate:12.4f} "
+            f"{each.freq_lower_edge / 1e6:14.6f} {each.freq_upper_edge / 1e6:14.6f} "
+            f"{each.bandwidth / 1e3:12.3f} {each.snr_db:9.1f} {each.power_dbfs:7.1f} "
+            f"{each.confidence:11.2f}{_remarks(each)}\n"
+            for number, each in enumerate(signals, first_number)
         ]
+    )
+
+
+def describe_lines(lines: Sequence[Signal]) -> str:
+    strongest = max(lines, key=lambda line: line.snr_db)
+    place = strongest.centre / 1e6
+    which = "at" if len(lines) == 1 else "the strongest at"
+    return (
+        f"Also {plural(len(lines), 'steady line')}, {which} {place:.6f} MHz and "
+        f"{strongest.snr_db:.0f} dB; --lines lists {'it' if len(lines) == 1 else 'them'}."
     )
 
 
 def print_json_lines(signals: Sequence[Signal]) -> None:
-    # Every field is a finite number, and this is several times faster than json.dumps.
-    _write(
-        [
-            f'{{"sample_start": {start}, "sample_count": {count}, "freq_lower_edge": {lower!r}, '
-            f'"freq_upper_edge": {upper!r}, "confidence": {confidence:.4f}, '
-            f'"snr_db": {snr_db:.2f}{_bearing_json(bearing) if bearing else ""}}}\n'
-            for start, count, lower, upper, confidence, snr_db, bearing, _ in signals
-        ]
-    )
+    _write([_json_line(signal) for signal in signals])
 
 
-def _bearing_cells(bearing: Bearing) -> str:
-    error = max(bearing.error_deg, 0.1)
-    return f" {bearing.azimuth_deg:7.1f} +-{error:5.1f}  {bearing.remarks}".rstrip()
+def _json_line(signal: Signal) -> str:
+    usual = _USUAL_JSON % (*signal[:7], "true" if signal.line else "false")
+    if signal.count(None) == len(signal) - len(_USUAL_FIELDS):
+        return usual + "}\n"
+    rest = {name: value for name, value in signal.to_fields().items() if name not in _USUAL_FIELDS}
+    return f"{usual}, {json.dumps(rest)[1:]}\n"
 
 
-def _bearing_json(bearing: Bearing) -> str:
-    azimuth, error, others, flags = bearing
-    ambiguous = "true" if others else "false"
-    return (
-        f', "azimuth_deg": {azimuth:.4f}, "azimuth_error_deg": {error:.4f}, '
-        f'"azimuth_ambiguous": {ambiguous}, "azimuth_alternatives_deg": {list(others)}, '
-        f'"azimuth_flags": {_json_list(flags)}'
-    )
-
-
-@cache
-def _json_list(names: tuple[str, ...]) -> str:
-    return json.dumps(names)
+def _remarks(signal: Signal) -> str:
+    text = ""
+    if bearing := signal.bearing:
+        error = max(bearing.error_deg, 0.1)
+        text = f" {bearing.azimuth_deg:7.1f} +-{error:5.1f}  {bearing.remarks}".rstrip()
+    return text + "  line" * signal.line
 
 
 def _write(lines: list[str]) -> None:

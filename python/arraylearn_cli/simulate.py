@@ -8,11 +8,12 @@ import click
 
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
-from arraylab.frame import MAX_ANTENNAS, FrameShape
 from arraylab.recording import ReadOptions
-from arraylab.simulation.presets import Layout, Preset
+from arraylab.simulation.presets import TRAFFIC, Layout, Preset, Traffic
+from arraylab.spectral.frame import MAX_ANTENNAS, FrameShape
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import plural, printable, progress_bar
+from arraylearn_cli.console import printable, progress_bar
 
 # A scene is rendered whole, so this bounds the memory.
 MAX_SCENE_SAMPLES = 1 << 25
@@ -30,12 +31,18 @@ MAX_SCENE_SAMPLES = 1 << 25
 @click.option(
     "--recordings", type=options.COUNT, default=4, help="Each has its own array and receiver."
 )
-@click.option("--frames", type=options.COUNT, default=16, help="Frames in each recording.")
-@click.option("--hold", type=options.COUNT, default=1, help="Frames before new emitters are drawn.")
+@click.option(
+    "--frames", type=options.COUNT, help="In each recording. [default: 16, or the traffic's]"
+)
+@click.option(
+    "--hold", type=options.COUNT, help="Frames in each scene. [default: 1; for traffic, up to 128]"
+)
 @click.option("--fft-size", default=FrameShape.fft_size, help="Samples a slice.")
 @click.option("--slices", type=click.IntRange(4), default=FrameShape.slices, help="Slices a frame.")
 @click.option("--format", "datatype", type=click.Choice(["cf32_le", "ci16_le"]), default="cf32_le")
-@click.option("--rate", metavar="HZ", default=50e6, help="Sample rate.")
+@click.option(
+    "--rate", metavar="HZ", type=float, help="Sample rate. [default: 50e6, or the traffic's]"
+)
 @click.option("--frequency", metavar="HZ", default=915e6, help="Centre frequency.")
 @options.seed
 @options.overwrite
@@ -45,12 +52,12 @@ def simulate(
     array: str | None,
     antennas: int,
     recordings: int,
-    frames: int,
-    hold: int,
+    frames: int | None,
+    hold: int | None,
     fft_size: int,
     slices: int,
     datatype: Literal["cf32_le", "ci16_le"],
-    rate: float,
+    rate: float | None,
     frequency: float,
     seed: int,
     overwrite: bool,
@@ -60,10 +67,14 @@ def simulate(
     from arraylab.simulation.recordings import Simulation
 
     shape = FrameShape(fft_size, slices)
+    traffic = TRAFFIC.get(Preset(preset))
+    usual = traffic or Traffic(sample_rate=50e6, frames=16)
+    rate, frames = usual.sample_rate if rate is None else rate, frames or usual.frames
+    max_hold = MAX_SCENE_SAMPLES // (shape.samples * antennas)
+    hold = hold or (min(max_hold, 128) if traffic else 1)
     ReadOptions(sample_rate=rate, frequency=frequency).check()
-    if min(hold, frames) * shape.samples * antennas > MAX_SCENE_SAMPLES:
-        most = MAX_SCENE_SAMPLES // (shape.samples * antennas)
-        raise InputError(f"--hold may be at most {most} for these frames and antennas")
+    if min(hold, frames) > max_hold:
+        raise InputError(f"--hold may be at most {max_hold} for these frames and antennas")
     bases = [out / f"scene-{index:04d}" for index in range(recordings)]
     for base in bases:
         for suffix in (".sigmf-meta", ".sigmf-data"):

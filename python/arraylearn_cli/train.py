@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
 from arraylab.recording import ReadOptions, Recording, find_recordings
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import recipe as recipes
 from arraylab.training.recipe import SHIPPED, Design
 from arraylab.training.run_folder import read_design
@@ -93,7 +93,7 @@ def finetune(
 
 @click.command("train-detector", context_settings={"show_default": True})
 @training_options.out
-@click.option("--frames", type=options.COUNT, default=100_000, help="To simulate; 50 kB each.")
+@click.option("--frames", type=options.COUNT, default=170_000, help="To simulate; 120 kB each.")
 @click.option("--max-steps", type=options.COUNT, default=recipes.DETECTOR_RECIPE.max_steps)
 @options.seed
 def train_detector(out: Path, frames: int, **optimising: Any) -> None:

@@ -8,7 +8,6 @@ install(FILES
     front_end.h
     multichannel_stft.h
     sample_writer.h
-    signal_meter.h
     spatial_covariance.h
     DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gnuradio/arraylearn
 )

@@ -18,6 +18,7 @@ namespace gr::arraylearn {
  * - `features`, float [48, fft_size / 4]: the fast model's input.
  * - `spectrogram`, float [slices, fft_size / 4]: power, on the scale of the features.
  * - `samples`, complex [slices * fft_size]: the antenna with the best signal, unchanged.
+ *   Each item is tagged `frame_samples`, a c32vector of [antennas, frame_length].
  */
 class ARRAYLEARN_API spatial_covariance : virtual public front_end
 {

@@ -12,9 +12,9 @@ from arraylab.arrays import Floats
 from arraylab.bearings.manifold import ArrayManifold, bearing_grid
 from arraylab.errors import InputError
 from arraylab.files import new_file, reporting_os_errors
-from arraylab.frame import MAX_ANTENNAS
 from arraylab.recording import limits
 from arraylab.recording.storage import whole_file
+from arraylab.spectral.frame import MAX_ANTENNAS
 
 FORMAT, FORMAT_VERSION = "gr-arraylearn calibration", 1
 MAX_BYTES = 64 << 20

@@ -1,6 +1,5 @@
 """Gives signals their bearings, and keeps track of whether the array's phases still hold."""
 
-from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,7 +10,7 @@ from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.manifold import ArrayManifold
 from arraylab.bearings.steering_vectors import MIXED_IMPURITY, SteeringVectors, is_clear
 from arraylab.errors import InputError
-from arraylab.signals import Bearing, Signal
+from arraylab.signals import Bearing
 
 
 class DirectionFinder:
@@ -50,14 +49,9 @@ class DirectionFinder:
         if isinstance(self.array, Calibration):
             self.array = self.array.renewed(known, self._manifold)
 
-    def refer_to_strongest(
-        self, signals: Sequence[Signal], azimuth: float, frequency: float | None
-    ) -> bool:
-        """Of those that hold `frequency`, if it is given. False if that one is not clear."""
-        held = [signal for signal in signals if frequency is None or signal.holds(frequency)]
-        if not held:
-            return False
-        heard = self._resolve(max(held, key=lambda signal: signal.energy).signature)
+    def refer_to(self, evidence: SteeringEvidence | None, azimuth: float) -> bool:
+        """The same from one signal. False if that is too weak, or mixed with another."""
+        heard = self._resolve(evidence)
         if clear := is_clear(heard):
             self.refer(SteeringVectors.of([heard]), np.array([azimuth]))
         return clear
@@ -81,10 +75,6 @@ class DirectionFinder:
             tuple(fit.alternatives_deg),
             tuple(compress(flags, flags.values())),
         )
-
-    def locate(self, signals: Sequence[Signal]) -> list[Signal]:
-        """The same signals, with a bearing in place of the evidence for it."""
-        return [s._replace(bearing=self.bearing(s.signature), signature=None) for s in signals]
 
     def _resolve(self, evidence: SteeringEvidence | None) -> SteeringEstimate:
         assert evidence

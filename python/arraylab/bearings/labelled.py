@@ -4,27 +4,23 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from arraylab._core.array import SteeringEstimate, measure_steering
 from arraylab.arrays import Complexes, Floats
-from arraylab.bands import iou, to_frequency, to_position
 from arraylab.bearings import spatial
 from arraylab.bearings.fitting import Labelled
 from arraylab.bearings.steering_vectors import SteeringVectors, is_clear
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
-from arraylab.frontend import covariance, fast_frame, spectra
+from arraylab.frontend import covariance, spectra
 from arraylab.recording import Annotation, Capture, Recording, limits
 from arraylab.recording.geometry import read_phase_offsets
 from arraylab.signals import AZIMUTH_ERROR
-
-if TYPE_CHECKING:
-    from arraylab.detector import Detector
+from arraylab.spectral.bands import iou, to_frequency, to_position
+from arraylab.spectral.frame import FrameShape
 
 BINS = FrameShape.fft_size
 MAX_SAMPLES = 1 << 18  # of one signal
@@ -148,15 +144,8 @@ def _read(
 
 def _strongest_band(samples: Complexes) -> Floats:
     """[0 or 1, 2]"""
-    frame = fast_frame(samples[:, : FrameShape().samples], BINS)
-    (bands,), _ = _detector().find(frame.features[None])
-    power = frame.weights @ np.einsum("iik->ik", frame.covariance) - 1
-    energies = [power[int(lower) : math.ceil(upper)].sum() for lower, upper, _ in bands]
-    return bands[np.argsort(energies)[-1:], :2]
+    from arraylab.api import detect
 
-
-@cache
-def _detector() -> "Detector":
-    from arraylab.detector import Detector
-
-    return Detector()
+    signals = detect(samples[:, : FrameShape().samples], sample_rate=1, per_frame=True)
+    strongest = sorted(signals, key=lambda signal: signal.energy)[-1:]
+    return to_position(np.reshape([signal[2:4] for signal in strongest], (-1, 2)), BINS)

@@ -12,16 +12,16 @@ from arraylab._core import codec as _codec
 from arraylab._core.codec import CHUNK_SAMPLES, Position
 from arraylab.arrays import Complexes
 from arraylab.codec.description import describe
-from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.files import new_file
-from arraylab.frame import check_antennas
 from arraylab.recording import Capture, Recording, RecordingLike, open_recording
 from arraylab.recording.compressed_format import COMPRESSION, record_damage
 from arraylab.recording.datatypes import parse_datatype
 from arraylab.recording.metadata import dump_json
 from arraylab.recording.storage import Samples
 from arraylab.recording.timeline import cut_frames
+from arraylab.spectral.frame import check_antennas
+from arraylab.workers import in_order
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from arraylab._core import codec as _codec
 from arraylab.codec.description import describe
 from arraylab.codec.filling import noise_in_steps
-from arraylab.codec.workers import in_order
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, Recording
 from arraylab.recording.chunk_index import ChunkIndex, read_chunk
@@ -25,6 +24,7 @@ from arraylab.recording.compressed_format import (
 from arraylab.recording.losses import describe_losses, joined
 from arraylab.recording.storage import Samples, whole_file
 from arraylab.recording.writing import new_recording
+from arraylab.workers import in_order
 
 PART_TYPES = {"cf32_le": np.float32, "ci16_le": np.int16}
 # From this step on, rounding to 16 bits adds under 0.15 dB to the error.

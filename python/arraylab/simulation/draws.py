@@ -1,9 +1,14 @@
 """Random draws and small array helpers that the simulator shares."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 import numpy as np
 from numpy.random import Generator
 
 from arraylab.arrays import Complexes, Floats
+
+T = TypeVar("T")
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -12,6 +17,11 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 def chance(rng: Generator, probability: float) -> bool:
     return bool(rng.random() < probability)
+
+
+def weighted_choice(rng: Generator, shares: Mapping[T, float]) -> T:
+    weights = np.array(list(shares.values()))
+    return list(shares)[rng.choice(len(shares), p=weights / weights.sum())]
 
 
 def complex_noise(rng: Generator, *shape: int) -> Complexes:

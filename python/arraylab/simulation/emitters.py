@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from arraylab.simulation.draws import chance, log_uniform
+from arraylab.simulation.draws import chance, log_uniform, weighted_choice
 
 Bursts = tuple[tuple[float, float], ...]  # starts and ends
 
@@ -52,7 +52,7 @@ def reference_emitters(
         width = log_uniform(rng, 6, min(700, passband / 2))
         bursts = _one_burst(rng, width, slices, 2) if chance(rng, 0.3) else STEADY
         snr_db, echoes = rng.uniform(-6, 30), int(rng.integers(4))
-        emitter = Emitter(_waveform(rng, SHARES), width, snr_db, bursts, echoes)
+        emitter = Emitter(weighted_choice(rng, SHARES), width, snr_db, bursts, echoes)
         _place(rng, emitters, emitter, passband, overlap=chance(rng, overlapping))
     return emitters
 
@@ -119,13 +119,8 @@ def cellular_emitters(
     return emitters
 
 
-def _waveform(rng: Generator, shares: dict[str, int]) -> str:
-    weights = np.array(list(shares.values()))
-    return str(rng.choice(list(shares), p=weights / weights.sum()))
-
-
 def _varied(rng: Generator, width: float, slices: float) -> Emitter:
-    waveform = _waveform(rng, VARIED_SHARES)
+    waveform = weighted_choice(rng, VARIED_SHARES)
     if waveform == "tone":
         width = 2
     # A few are nearly free of noise, as signals made in a flowgraph are.

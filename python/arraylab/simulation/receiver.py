@@ -55,12 +55,31 @@ class Receiver:
         direction = np.array([np.cos(azimuth), -np.sin(azimuth)])
         return phasor(np.outer(self.positions @ direction, 1 + frequency / self.carrier))
 
+    def paths(
+        self, rng: Generator, azimuth: float, echoes: int, frequency: Floats, min_loss_db: float = 2
+    ) -> Complexes:
+        """[antennas, frequencies]: the direct path and its echoes. DC is at 0.5."""
+        if self.carrier:
+            return self.plane_wave(azimuth, frequency - 0.5)
+        azimuths = [azimuth, *rng.uniform(-np.pi, np.pi, echoes)]
+        paths = np.stack([self.steering(each) for each in azimuths], axis=1)
+        paths[:, 1:] *= 10 ** (-rng.uniform(min_loss_db, min_loss_db + 16, echoes) / 20)
+        paths *= phasor(rng.random(len(azimuths)))
+        # Element patterns.
+        paths *= 10 ** (rng.normal(0, log_uniform(rng, 0.2, 4), paths.shape) / 20)
+        delays = np.append(0, rng.uniform(0.1, 1, echoes) * log_uniform(rng, 1, 150))
+        return paths @ phasor(-np.outer(delays, frequency))
+
+    def mean_gain(self, first: int, end: int, points: int) -> Floats:
+        """Some of power_gain's points, averaged over the antennas."""
+        return self.response.mean(axis=0)[np.arange(first, end) * RESPONSE_POINTS // points]
+
     def power_gain(self, points: int) -> Floats:
         """[antennas, points]"""
-        position = np.arange(points) * (RESPONSE_POINTS / points)
-        grid = np.arange(RESPONSE_POINTS)
         if points % RESPONSE_POINTS == 0:
             return np.repeat(self.response, points // RESPONSE_POINTS, axis=1)
+        position = np.arange(points) * (RESPONSE_POINTS / points)
+        grid = np.arange(RESPONSE_POINTS)
         return np.stack([np.interp(position, grid, row) for row in self.response], dtype=np.float32)
 
     def noise_floor(self, points: int) -> Floats:
@@ -141,6 +160,30 @@ def varied_receiver(rng: Generator, antennas: int, fft_size: int) -> Receiver:
         step=log_uniform(rng, 0.15, 1.3) * chance(rng, 0.25),
         spurs=_spurs(rng, antennas, fft_size),
     )
+
+
+def field_receiver(rng: Generator, antennas: int, fft_size: int) -> Receiver:
+    """As `varied_receiver`, but it may have a channel filter, or dozens of faint spurs."""
+    receiver = replace(varied_receiver(rng, antennas, fft_size), clip_rms=None, step=0.0)
+    if chance(rng, 0.14):  # What tells this from a signal is its depth, and its place.
+        passband = rng.uniform(0.2, 0.7)
+        response = _response(rng, antennas, passband, log_uniform(rng, 0.1, 1.2))
+        late_noise = from_db(-rng.uniform(22, 90))
+        receiver = replace(receiver, passband=passband, response=response, late_noise=late_noise)
+        return replace(receiver, spurs=[], flicker=0.0)
+    if chance(rng, 0.15):  # A badly equalised filter.
+        turns = log_uniform(rng, 0.8, 8) * np.linspace(-0.5, 0.5, RESPONSE_POINTS)
+        ripple = np.cos(2 * np.pi * (turns + rng.choice([0, 0.5, rng.random()])))
+        gain = 10 ** (log_uniform(rng, 0.3, 3.5) * ripple / 10)
+        receiver = replace(receiver, response=receiver.response * gain.astype(np.float32))
+    if chance(rng, 0.1):
+        faint = [
+            (f, each * np.float32(0.15))
+            for _ in range(6)
+            for f, each in _spurs(rng, antennas, fft_size)
+        ]
+        return replace(receiver, spurs=receiver.spurs + faint[:20])
+    return receiver
 
 
 def _response(rng: Generator, antennas: int, passband: float, ripple_db: float) -> Floats:

@@ -1,20 +1,25 @@
 """Writes simulated scenes as labelled SigMF."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.random import Generator
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.frame import FrameShape
-from arraylab.labels import FULLY_LABELLED
-from arraylab.recording import write_sigmf
+from arraylab.detection.labels import FULLY_LABELLED
+from arraylab.recording import fields, write_sigmf
 from arraylab.simulation.emitters import Emitter
-from arraylab.simulation.presets import Preset
+from arraylab.simulation.families import family_bursts
+from arraylab.simulation.faults import spoil
+from arraylab.simulation.presets import TRAFFIC, Preset
 from arraylab.simulation.receiver import Receiver
 from arraylab.simulation.scene import Truth, draw_emitters, draw_receiver, render
+from arraylab.simulation.traffic import render_traffic
+from arraylab.simulation.world import world_bursts
+from arraylab.spectral.frame import FrameShape
 
 # The noise is 11 steps rms in 16 bits, which leaves 66 dB of headroom.
 NOISE_AMPLITUDE = np.float32(1 / 2048)
@@ -51,17 +56,21 @@ class Simulation:
             for first in range(0, self.frames, self.hold):
                 frames = min(self.hold, self.frames - first)
                 start, count = first * self.shape.samples, frames * self.shape.samples
-                emitters = self.emitters or draw_emitters(
-                    rng, self.preset, receiver, count, fft_size
-                )
-                samples, truths = render(rng, receiver, emitters, count, fft_size, start)
+                samples, truths = self.scene(rng, seed, receiver, count, start)
                 annotations.extend(map(self._annotation, truths))
                 advance(frames)
                 yield samples * NOISE_AMPLITUDE
 
-        capture: dict[str, Any] = {"core:sample_start": 0, "core:frequency": self.frequency}
+        capture = fields.capture_fields(0, self.frequency)
         if self.positions is not None:
             capture["spatial:element_geometry"] = [{"point": [*xy, 0.0]} for xy in self.positions]
+        described = fields.global_fields(
+            self.datatype,
+            self.antennas,
+            self.sample_rate,
+            recorder="gr-arraylearn simulator",
+            description=f"Simulated: {self.preset.value} scenes, seed {list(seed)}",
+        )
         return write_sigmf(
             base,
             blocks(),
@@ -70,8 +79,7 @@ class Simulation:
             captures=[capture],
             annotations=annotations,
             global_fields={
-                "core:description": f"Simulated: {self.preset.value} scenes, seed {list(seed)}",
-                "core:recorder": "gr-arraylearn simulator",
+                **described,
                 "spatial:num_elements": self.antennas,
                 "spatial:channel_index": 0,
                 FULLY_LABELLED: True,
@@ -79,15 +87,29 @@ class Simulation:
             overwrite=overwrite,
         )
 
+    def scene(
+        self, rng: Generator, seed: tuple[int, ...], receiver: Receiver, count: int, start: int = 0
+    ) -> tuple[Complexes, list[Truth]]:
+        """`count` samples, with unit noise. The `seed` fixes traffic's transmitters."""
+        fft_size = self.shape.fft_size
+        if self.preset not in TRAFFIC:
+            emitters = self.emitters or draw_emitters(rng, self.preset, receiver, count, fft_size)
+            return render(rng, receiver, emitters, count, fft_size, start)
+        if self.preset is Preset.FIELD:
+            bursts = world_bursts(rng, receiver.passband, count)
+            samples, truths = spoil(rng, *render_traffic(rng, receiver, bursts, count, fft_size))
+            return samples, [replace(t, sample_start=t.sample_start + start) for t in truths]
+        cast = np.random.default_rng((*seed, 1))
+        bursts = family_bursts(self.preset, cast, rng, count, self.sample_rate)
+        return render_traffic(rng, receiver, bursts, count, fft_size, start)
+
     def _annotation(self, truth: Truth) -> dict[str, Any]:
-        annotation = {
-            "core:sample_start": truth.sample_start,
-            "core:sample_count": truth.sample_count,
-            "core:freq_lower_edge": self.frequency + truth.lower * self.sample_rate,
-            "core:freq_upper_edge": self.frequency + truth.upper * self.sample_rate,
-            "core:label": truth.waveform,
-            "arraylearn:snr_db": round(truth.snr_db, 2),
-        }
+        edges = (self.frequency + edge * self.sample_rate for edge in (truth.lower, truth.upper))
+        span = truth.sample_start, truth.sample_count
+        annotation = fields.annotation_fields(*span, *edges, label=truth.waveform)
+        annotation["arraylearn:snr_db"] = round(truth.snr_db, 2)
         if truth.azimuth_deg is not None:
             annotation["spatial:signal_azimuth"] = round(truth.azimuth_deg, 2)
+        if truth.emitter is not None:
+            annotation["arraylearn:emitter"] = truth.emitter
         return annotation

@@ -1,15 +1,16 @@
 """Renders emitters through a receiver, and labels what was really sent."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.fft
 from numpy.random import Generator
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.bands import occupied_band
-from arraylab.simulation.draws import chance, from_db, log_uniform, phasor, raised_cosine
+from arraylab.simulation.draws import chance, from_db, log_uniform, raised_cosine
 from arraylab.simulation.emitters import (
     STEADY,
     Emitter,
@@ -18,10 +19,16 @@ from arraylab.simulation.emitters import (
     varied_emitters,
 )
 from arraylab.simulation.presets import Preset
-from arraylab.simulation.receiver import Receiver, reference_receiver, varied_receiver
+from arraylab.simulation.receiver import (
+    Receiver,
+    field_receiver,
+    reference_receiver,
+    varied_receiver,
+)
 from arraylab.simulation.waveforms import WAVEFORMS
+from arraylab.spectral.bands import occupied_band
 
-NARROWEST_BINS = 2  # A tone's label: about what one Hann-windowed slice resolves.
+LINE_BINS = 2  # A tone's label: about what one Hann-windowed slice resolves.
 FAINTEST_LABEL_DB = -15
 
 
@@ -36,12 +43,15 @@ class Truth:
     upper: float
     snr_db: float
     azimuth_deg: float | None
+    emitter: int | None = None  # the same for each burst of one transmitter
 
 
 def draw_receiver(rng: Generator, preset: Preset, antennas: int, fft_size: int) -> Receiver:
-    if preset in (Preset.REFERENCE, Preset.OVERLAPPING):
-        return reference_receiver(rng, antennas)
-    return varied_receiver(rng, antennas, fft_size)
+    if preset is Preset.FIELD:
+        return field_receiver(rng, antennas, fft_size)
+    if preset in (Preset.VARIED, Preset.CELLULAR, Preset.NOISE):
+        return varied_receiver(rng, antennas, fft_size)
+    return reference_receiver(rng, antennas)
 
 
 def draw_emitters(
@@ -67,67 +77,76 @@ def render(
 ) -> tuple[Complexes, list[Truth]]:
     """`count` samples from each antenna, with unit noise in the passband."""
     spectrum = np.zeros((receiver.antennas, count), np.complex64)
-    gain = receiver.power_gain(count).mean(axis=0)
     truths = []
     for emitter in emitters:
-        truths += _add_emitter(rng, spectrum, receiver, gain, emitter, fft_size, first_sample)
-    for frequency, amplitudes in receiver.spurs:
-        half = NARROWEST_BINS / 2 / fft_size
-        floor = gain[int((frequency + 0.5) * count)] + receiver.late_noise
-        snr_db = float(10 * np.log10(np.mean(np.abs(amplitudes) ** 2) / (2 * half * floor)))
-        edges = frequency - half, frequency + half
-        truths.append(Truth("spur", first_sample, count, *edges, snr_db, None))
+        sent, middle = _transmit(rng, emitter, emitter.width * count / fft_size)
+        label = add_signal(
+            spectrum,
+            receiver,
+            sent,
+            offset=round(count // 2 + emitter.centre * (count / fft_size) - middle),
+            paths=partial(receiver.paths, rng, emitter.azimuth, emitter.echoes),
+            snr_db=emitter.snr_db,
+            duty=sum(end - start for start, end in emitter.bursts),
+            min_width=LINE_BINS / fft_size,
+        )
+        for start, end in emitter.bursts if label else ():
+            assert label
+            times = first_sample + round(start * count), round(end * count) - round(start * count)
+            truths.append(Truth(emitter.waveform, *times, *label, math.degrees(emitter.azimuth)))
+    truths += spur_truths(receiver, count, fft_size, first_sample)
     return receiver.receive(rng, spectrum, first_sample), truths
 
 
-def _add_emitter(
-    rng: Generator,
+def spur_truths(receiver: Receiver, count: int, fft_size: int, first_sample: int) -> list[Truth]:
+    truths, width = [], LINE_BINS / fft_size
+    for frequency, amplitudes in receiver.spurs:
+        point = int((frequency + 0.5) * count)
+        floor = receiver.mean_gain(point, point + 1, count)[0] + receiver.late_noise
+        snr_db = float(10 * np.log10(np.mean(np.abs(amplitudes) ** 2) / (width * floor)))
+        edges = frequency - width / 2, frequency + width / 2
+        truths.append(Truth("spur", first_sample, count, *edges, snr_db, None))
+    return truths
+
+
+def add_signal(
     spectrum: Complexes,
     receiver: Receiver,
-    gain: Floats,
-    emitter: Emitter,
-    fft_size: int,
-    first_sample: int,
-) -> list[Truth]:
-    count = spectrum.shape[1]
-    per_bin = count / fft_size
-    sent, middle = _transmit(rng, emitter, emitter.width * per_bin)
-    offset = round(count // 2 + emitter.centre * per_bin - middle)
-    first, last = max(offset, 0), min(offset + len(sent), count)
-    sent = sent[first - offset : last - offset]
-    power = np.abs(sent) ** 2 * gain[first:last]
-    if not power.sum() > 0:
-        return []
+    sent: Complexes,
+    *,
+    offset: int,
+    paths: Callable[[Floats], Complexes],
+    snr_db: float,
+    duty: float,
+    min_width: float,
+) -> tuple[float, float, float] | None:
+    """Adds the points `sent` to the antennas' spectra, from `offset` on.
 
-    # The label is what lies inside the receiver's band.
+    Returns the edges and the SNR of what lies inside the receiver's band, unless that is too faint.
+    """
+    count = spectrum.shape[1]
+    first, last = max(offset, 0), min(offset + len(sent), count)
+    if first >= last:
+        return None
+    sent = sent[first - offset : last - offset]
+    power = np.abs(sent) ** 2 * receiver.mean_gain(first, last, count)
+    if not power.sum() > 0:
+        return None
+
     lower, upper = occupied_band(power)
-    pad = max(NARROWEST_BINS * per_bin - (upper - lower), 0) / 2
+    pad = max(min_width * count - (upper - lower), 0) / 2
     lower, upper = max(first + lower - pad, 0), min(first + upper + pad, count)
-    arrived = _channel(rng, receiver, emitter, np.arange(first, last) / count) * sent
-    duty = sum(end - start for start, end in emitter.bursts)
+    arrived = paths(np.arange(first, last) / count) * sent
     energy = np.vdot(arrived, arrived).real / np.count_nonzero(receiver.hearing)
-    scale = np.sqrt(from_db(emitter.snr_db) * duty * (upper - lower) / energy)
+    scale = np.sqrt(from_db(snr_db) * duty * (upper - lower) / energy)
     spectrum[:, first:last] += arrived * np.float32(scale)
 
-    band_gain = gain[int(lower) : int(upper) + 1].mean()
+    band_gain = receiver.mean_gain(int(lower), min(int(upper) + 1, count), count).mean()
     heard = power.sum() / np.vdot(sent, sent).real
     floor = band_gain + receiver.late_noise + receiver.step**2 / 6
-    snr_db = emitter.snr_db + float(10 * np.log10(heard / floor))
-    if snr_db < FAINTEST_LABEL_DB:
-        return []
-    edges = [(edge - 0.5 - count // 2) / count for edge in (lower, upper)]
-    return [
-        Truth(
-            emitter.waveform,
-            first_sample + round(start * count),
-            round(end * count) - round(start * count),
-            edges[0],
-            edges[1],
-            snr_db,
-            float(np.degrees(emitter.azimuth)),
-        )
-        for start, end in emitter.bursts
-    ]
+    snr_db += float(10 * np.log10(heard / floor))
+    lower, upper = ((edge - 0.5 - count // 2) / count for edge in (lower, upper))
+    return (lower, upper, snr_db) if snr_db >= FAINTEST_LABEL_DB else None
 
 
 def _transmit(rng: Generator, emitter: Emitter, width: float) -> tuple[Complexes, float]:
@@ -160,16 +179,3 @@ def _gated(block: Complexes, emitter: Emitter, ramp: float) -> Complexes:
         gate += raised_cosine(np.abs(time - (start + end) / 2), length / 2, rise)
     # A waveform that pauses could be silent for the whole of a short burst.
     return block * gate if np.any(block * gate) else gate.astype(np.complex64)
-
-
-def _channel(rng: Generator, receiver: Receiver, emitter: Emitter, frequency: Floats) -> Complexes:
-    """[antennas, frequencies]: the direct path and its echoes."""
-    if receiver.carrier:
-        return receiver.plane_wave(emitter.azimuth, frequency - 0.5)
-    azimuths = [emitter.azimuth, *rng.uniform(-np.pi, np.pi, emitter.echoes)]
-    paths = np.stack([receiver.steering(azimuth) for azimuth in azimuths], axis=1)
-    paths[:, 1:] *= 10 ** (-rng.uniform(2, 18, emitter.echoes) / 20)
-    paths *= phasor(rng.random(len(azimuths)))
-    paths *= 10 ** (rng.normal(0, log_uniform(rng, 0.2, 4), paths.shape) / 20)  # Element patterns.
-    delays = np.append(0, rng.uniform(0.1, 1, emitter.echoes) * log_uniform(rng, 1, 150))
-    return paths @ phasor(-np.outer(delays, frequency))

@@ -38,7 +38,7 @@ def unshaped_psk(rng: Generator, width: float) -> Complexes:
     symbols = max(round(count / span / 1.3), 2)
     values = _psk_symbols(rng, rng.choice([2, 4]), symbols)
     values *= phasor(np.arange(symbols) * rng.choice([0, 0.125, 0.25]))
-    pulses = _hold(values, count)
+    pulses = hold(values, count)
     if chance(rng, 0.6):
         pulses = _smoothed(pulses, symbols * rng.uniform(0.5, 2), rng.uniform(0.02, 0.15))
     offset = rng.uniform(-0.3, 0.3) * chance(rng, 0.6)
@@ -50,7 +50,7 @@ def ook(rng: Generator, width: float) -> Complexes:
     symbols = max(round(width / 2), 3)
     bits = rng.integers(2, size=symbols).astype(np.complex64)
     bits[0] = 1
-    return _smoothed(_hold(bits, count), symbols * rng.uniform(0.4, 1.5), 0.01)
+    return _smoothed(hold(bits, count), symbols * rng.uniform(0.4, 1.5), 0.01)
 
 
 def ofdm(rng: Generator, width: float) -> Complexes:
@@ -97,7 +97,7 @@ def sc_fdma(rng: Generator, width: float) -> Complexes:
     grid = np.zeros((symbols, size), np.complex64)
     grid[:, first + np.arange(used)] = scipy.fft.fft(data)
     grid *= phasor(np.arange(symbols) * rng.choice([0.125, 0.25]))[:, None]
-    block = _with_cyclic_prefix(grid, prefix)[:count]
+    block = with_cyclic_prefix(grid, prefix)[:count]
     half, transition = rng.uniform(0.13, 0.16), log_uniform(rng, 0.008, 0.05)
     stopband = np.float32(log_uniform(rng, 0.01, 0.3))
     return _filtered(block, half, transition, 0) + stopband * block
@@ -116,15 +116,15 @@ def fm(rng: Generator, width: float) -> Complexes:
     count = _length(width, _oversampling(rng, width))
     index = log_uniform(rng, 0.5, 8)
     audio_width = width / (2 + 4 * index)
-    frequency = _audio(rng, count, audio_width) * index * audio_width
+    frequency = audio(rng, count, audio_width) * index * audio_width
     return phasor(np.cumsum(frequency / count))
 
 
 def am(rng: Generator, width: float) -> Complexes:
     count = _length(width, 2)
-    audio = _audio(rng, count, width / 2)
+    sound = audio(rng, count, width / 2)
     carrier = 0 if chance(rng, 0.2) else 1 / rng.uniform(0.2, 0.7)
-    return (carrier + audio).astype(np.complex64)
+    return (carrier + sound).astype(np.complex64)
 
 
 def chirp(rng: Generator, width: float) -> Complexes:
@@ -132,7 +132,7 @@ def chirp(rng: Generator, width: float) -> Complexes:
     sweeps = round(log_uniform(rng, 1, max(min(width / 30, 300), 1)))
     position = np.arange(count) * sweeps / count + rng.random() * (sweeps > 1)
     if chance(rng, 0.25):  # Each sweep starts at its own frequency, as in LoRa.
-        position += _hold(rng.random(sweeps), count)
+        position += hold(rng.random(sweeps), count)
     ramp = position % 1
     if chance(rng, 0.2):
         ramp = np.abs(2 * ramp - 1)
@@ -177,7 +177,7 @@ def _oversampling(rng: Generator, width: float) -> float:
     return min(log_uniform(rng, 2, 24), max(SIDELOBE_BUDGET / width, 2))
 
 
-def _hold(values: NDArray[Any], count: int) -> NDArray[Any]:
+def hold(values: NDArray[Any], count: int) -> NDArray[Any]:
     return values[np.arange(count) * len(values) // count]
 
 
@@ -207,14 +207,14 @@ def _smoothed(block: Complexes, cutoff_cycles: float, leakage: float) -> Complex
     return _shaped(block, lambda f: np.exp(-0.35 * (f / cutoff) ** 2) + np.float32(leakage))
 
 
-def _audio(rng: Generator, count: int, width: float) -> Floats:
+def audio(rng: Generator, count: int, width: float) -> Floats:
     """Real noise of unit power, up to `width` cycles."""
     frequency = np.arange(count // 2 + 1) / max(width, 1.5)
     gain = raised_cosine(frequency, 1, rng.uniform(0.05, 0.6))
     gain /= 1 + rng.uniform(0, 3) * chance(rng, 0.5) * frequency
     gain[0] = 0
-    audio: Floats = scipy.fft.irfft(complex_noise(rng, len(gain)) * gain, count)
-    return audio / audio.std()
+    sound: Floats = scipy.fft.irfft(complex_noise(rng, len(gain)) * gain, count)
+    return sound / sound.std()
 
 
 def _root_raised_cosine(
@@ -240,7 +240,7 @@ def _continuous_phase(
 ) -> Complexes:
     count = _length(width, _oversampling(rng, width))
     symbols = max(round(width / (index * (levels - 1) + (0.5 if bandwidth_time else 0.9))), 4)
-    frequency = _hold(rng.integers(levels, size=symbols) - (levels - 1) / 2, count)
+    frequency = hold(rng.integers(levels, size=symbols) - (levels - 1) / 2, count)
     if bandwidth_time:
         frequency = _smoothed(frequency, bandwidth_time * symbols, 0).real
     return phasor(np.cumsum(frequency * index * symbols / count))
@@ -251,7 +251,7 @@ def _carrier_count(rng: Generator, width: float, fewest: int) -> int:
     return round(log_uniform(rng, min(max(fewest, most / 60), most), most))
 
 
-def _with_cyclic_prefix(grid: Complexes, prefix: int) -> Complexes:
+def with_cyclic_prefix(grid: Complexes, prefix: int) -> Complexes:
     """[symbols, subcarriers] -> samples"""
     bodies = scipy.fft.ifft(grid)
     return np.concatenate([bodies[:, bodies.shape[1] - prefix :], bodies], axis=1).ravel()
@@ -271,7 +271,7 @@ def _multicarrier(
     grid[:, np.arange(carriers) - carriers // 2] = data * amplitudes(symbols)
     if null_centre:
         grid[:, 0] = 0
-    block = _with_cyclic_prefix(grid, prefix)[rng.integers(size) :][:count]
+    block = with_cyclic_prefix(grid, prefix)[rng.integers(size) :][:count]
     if not filtered:
         return block
     half, transition = carriers / size / 2, carriers / size * log_uniform(rng, 0.01, 0.3)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from arraylab.arrays import Complexes, Floats, Integers
+from arraylab.detection.labels import Labels, read_labels, recording_frames
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
-from arraylab.labels import FrameSpan, frame_spans, labelled_frames
-from arraylab.recording import Recording
+from arraylab.recording import Recording, timeline
+from arraylab.spectral.frame import FrameShape
 from arraylab.training.store import MAX_BANDS
 from arraylab.training.task import Example
 
@@ -20,8 +20,13 @@ SHORTEST_SHARE = 0.25  # of a frame; shorter tails are left out
 
 class Frame(NamedTuple):
     recording: Recording
-    span: FrameSpan
+    span: timeline.Frame
     bands: Floats | None = None  # None where it is unlabelled
+    labels: Labels | None = None  # of its whole recording
+
+    def follows(self, other: "Frame") -> bool:
+        adjacent = self.span.start == other.span.start + other.span.length
+        return adjacent and self.recording is other.recording and not self.span.discontinuity
 
     def read(self) -> Complexes:
         return self.recording.read(self.span.start, self.span.length)
@@ -36,7 +41,7 @@ def all_frames(recordings: Sequence[Recording], shape: FrameShape) -> list[Frame
     return [
         Frame(recording, span)
         for recording in recordings
-        for span in frame_spans(recording, shape)
+        for span in recording_frames(recording, shape)
         if span.length >= SHORTEST_SHARE * shape.samples
     ]
 
@@ -45,9 +50,9 @@ def frames_with_labels(
     recordings: Sequence[Recording], shape: FrameShape, fully_labelled: bool = False
 ) -> list[Frame]:
     frames = [
-        Frame(recording, span, bands)
-        for recording in recordings
-        for span, bands in labelled_frames(recording, shape, fully_labelled)
+        Frame(labels.recording, span, bands, labels)
+        for labels in (read_labels(recording, shape, fully_labelled) for recording in recordings)
+        for span, bands in labels.frames
     ]
     if not any(frame.bands is not None and len(frame.bands) for frame in frames):
         raise InputError(

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from arraylab.arrays import Floats
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
 from arraylab.frontend import standardised_stft
-from arraylab.networks.paper import BandwidthHead, PaperDecoder, PaperEncoder, PaperNetwork
+from arraylab.spectral.frame import FrameShape
 from arraylab.training.frames import Frame
+from arraylab.training.networks.paper import BandwidthHead, PaperDecoder, PaperEncoder, PaperNetwork
 from arraylab.training.recipe import Design
 from arraylab.training.task import Batch, Example, Losses, Panels, Task
 

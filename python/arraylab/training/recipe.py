@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 
 ARCHITECTURES = ("fast", "paper")
 SHIPPED = "shipped"  # in place of a run folder, to start from the shipped model
@@ -27,7 +27,7 @@ class Recipe:
 
 
 UNTIL_IT_STOPS = 1_000_000
-DETECTOR_RECIPE = Recipe(40_000, 1000, 48, 4e-3)
+DETECTOR_RECIPE = Recipe(52_000, 1000, 64, 4e-3)
 PRETRAINING_RECIPES = {
     "fast": Recipe(3000, 250, 32, 4e-3),
     "paper": Recipe(UNTIL_IT_STOPS, None, 16, 1e-3, 0, "adam"),

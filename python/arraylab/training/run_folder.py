@@ -7,7 +7,7 @@ from typing import Any
 
 from arraylab.errors import InputError
 from arraylab.files import new_file
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 from arraylab.training.recipe import Design
 
 FORMAT_VERSION = 1

@@ -10,6 +10,8 @@ from pathlib import Path
 from arraylab.errors import InputError
 from arraylab.recording import Recording
 from arraylab.training import processes, stages
+from arraylab.training.burst_tuning import tune_and_export
+from arraylab.training.detection import FewLabelsTask
 from arraylab.training.export import export_finetuned, export_pretrained
 from arraylab.training.frames import Frame, all_frames, describe, frames_with_labels, split
 from arraylab.training.loop import fit
@@ -54,8 +56,8 @@ def finetune(
 
     def prepare(cache: Path) -> tuple[Examples, Examples]:
         return (
-            stages.labelled_examples(training, design, cache / "training.npy"),
-            stages.labelled_examples(validation, design, cache / "validation.npy"),
+            stages.labelled_examples(training, design, cache / "training"),
+            stages.labelled_examples(validation, design, cache / "validation"),
         )
 
     return _run(task, frames, prepare, export_finetuned, design, recipe, run / "model.onnx", report)
@@ -94,6 +96,9 @@ def _run(
     if leader:
         draw_pictures(task, validation, run)
         export(task, validation, design, run)
+    if isinstance(task, FewLabelsTask):
+        tune_and_export(task.network, frames, design.shape, recipe, result)
+    if leader:
         shutil.rmtree(run / "cache", ignore_errors=True)
     return result
 

@@ -1,71 +1,84 @@
-"""Makes the detector that ships with the package, from simulated frames alone."""
+"""Makes the detector that ships with the package, from simulated scenes alone."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from arraylab.frame import FrameShape
-from arraylab.networks.fast import FastDetector
+from arraylab._core.detect import BAND_ROWS
+from arraylab.model_card import TIMING, ZOOM
+from arraylab.spectral.frame import FrameShape
 from arraylab.training import processes
+from arraylab.training.burst_tasks import TimingTask, ZoomTask
 from arraylab.training.detection import DetectionTask
-from arraylab.training.examples import simulated_example
+from arraylab.training.examples import band_examples, burst_examples
 from arraylab.training.export import export_detector
 from arraylab.training.loop import fit
+from arraylab.training.networks.bursts import TimingNetwork, ZoomNetwork
+from arraylab.training.networks.fast import FastDetector
 from arraylab.training.pictures import draw_pictures
 from arraylab.training.recipe import Design, Recipe
 from arraylab.training.run_folder import claim_run_folder
-from arraylab.training.store import Store, build_store
+from arraylab.training.store import Store, build_stores
+from arraylab.training.task import Task
+from arraylab.training.views import BANDS, Networks, as_network
 
-# F1 is flat from 0.3 to 0.5, and false signals are rarer toward the top of that range.
 THRESHOLD = 0.45
-FFT_SHARES = {2048: 0.7, 64: 0.02, 256: 0.08, 512: 0.08, 1024: 0.07, 4096: 0.03, 8192: 0.02}
-# Each other set's share on top of those, and its part of each frame's seed, so that no frame
-# recurs here or in `simulate`'s output.
-USUAL_STREAM = 1001
-OTHER_SETS = {
-    "validation": (0.015, 1002),
-    "cellular": (0.12, 1003),
-    "overlapping": (0.24, 1004),
-    "stepped": (0.08, 1005),
-}
+FRAMES_A_SCENE = 3.2
+# Each set's part of its scenes' seeds, so that none recurs here or in `simulate`'s output.
+BAND_STREAM, BURST_STREAM, VALIDATION_STREAM = 1001, 1010, 1020
+VALIDATION_SHARE = 0.01
+# For the two small networks: each round's share of the scenes, and of the steps. The first round's
+# views come from an engine that is told the truth, and the others' from the round before.
+ROUNDS = ((0.08, 0.06), (0.3, 0.3), (0.4, 0.6))
+BURST_BATCH_FACTOR = 3
 
 
 def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
-    """Later rounds add what is rare and hard: overlaps, and steps in the receiver's gain."""
+    def stores(
+        name: str, make: Callable[..., object], stream: int, share: float
+    ) -> dict[str, Store]:
+        scenes = max(round(frames / FRAMES_A_SCENE * share), 8)
+        jobs = [partial(make, (recipe.seed, stream, scene)) for scene in range(scenes)]
+        with processes.leader_first():
+            return build_stores(run / "examples" / name, jobs)  # type: ignore[arg-type]
 
-    def store(name: str, share: float, stream: int, fft_size: int = FrameShape.fft_size) -> Store:
-        seeds = [(recipe.seed, stream, fft_size, n) for n in range(max(round(frames * share), 2))]
-        jobs = [partial(simulated_example, s, fft_size, name) for s in seeds]
-        return build_store(run / f"{name}.npy", jobs)
+    def train(
+        task: Task, name: str, data: Sequence[Store], held_out: Store, recipe: Recipe
+    ) -> None:
+        fit(task, data, held_out, recipe, run / name)
+        if processes.rank() == 0:
+            draw_pictures(task, held_out, run / name)
 
     with processes.leader_first():
-        claim_run_folder(
-            run, {"frames": frames, "design": asdict(Design()), "recipe": asdict(recipe)}
-        )
-        training = [store(f"frames-{n}", share, USUAL_STREAM, n) for n, share in FFT_SHARES.items()]
-        validation, cellular, overlapping, stepped = (
-            store(name, *OTHER_SETS[name]) for name in OTHER_SETS
-        )
-        training.append(cellular)
+        settings = {"frames": frames, "design": asdict(Design()), "recipe": asdict(recipe)}
+        claim_run_folder(run, settings)
     torch.manual_seed(recipe.seed)
-    task = DetectionTask(FastDetector())
-    fit(task, training, validation, recipe, run)
-    for name, added, share, rate in (
-        ("overlaps", [overlapping, overlapping], 0.3, recipe.learning_rate / 4),
-        ("gain-steps", [stepped, stepped], 0.075, recipe.learning_rate / 10),
-    ):
-        training += added
-        steps = max(round(recipe.max_steps * share), 1)
-        fit(
-            task,
-            training,
-            validation,
-            replace(recipe, max_steps=steps, learning_rate=rate),
-            run / name,
+    bands = DetectionTask(FastDetector(BAND_ROWS))
+    timing, zoom = TimingTask(TimingNetwork()), ZoomTask(ZoomNetwork())
+
+    held_out = stores("bands-validation", band_examples, VALIDATION_STREAM, VALIDATION_SHARE)
+    data = stores(BANDS, band_examples, BAND_STREAM, 1)
+    train(bands, BANDS, list(data.values()), held_out[f"{BANDS}-{FrameShape.fft_size}"], recipe)
+
+    networks, rounds = Networks(as_network(bands.network)), []
+    for number, (scenes, steps) in enumerate(ROUNDS, 1):
+        make = partial(burst_examples, networks=networks)
+        held_out = stores(f"validation-{number}", make, VALIDATION_STREAM + 1, VALIDATION_SHARE)
+        rounds.append(stores(f"bursts-{number}", make, BURST_STREAM + number, scenes))
+        brief = replace(
+            recipe,
+            max_steps=max(round(recipe.max_steps * steps), 1),
+            batch_size=recipe.batch_size * BURST_BATCH_FACTOR,
+        )
+        for name, task in ((TIMING, timing), (ZOOM, zoom)):
+            train(task, f"{name}-{number}", [each[name] for each in rounds], held_out[name], brief)
+        networks = networks._replace(
+            timing=as_network(timing.network), zoom=as_network(zoom.network)
         )
     if processes.rank() == 0:
-        draw_pictures(task, validation, run)
-        export_detector(task, validation, FrameShape(), THRESHOLD, run / "model.onnx")
+        parts = bands.network, timing.network, zoom.network
+        export_detector(*parts, FrameShape(), THRESHOLD, run / "model.onnx")
     return run / "model.onnx"

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from arraylab.networks.fast import FastDetector
 from arraylab.training.detection import FewLabelsTask, ShiftedDetectionTask, detection_example
 from arraylab.training.frames import Frame, Streamed, evenly
+from arraylab.training.networks.fast import FastDetector
 from arraylab.training.paper_tasks import BandwidthTask, InpaintingTask, stft_example
 from arraylab.training.recipe import Design, Recipe
-from arraylab.training.starting_weights import load_starting_weights
+from arraylab.training.starting_weights import load_paper_encoder, starting_detector
 from arraylab.training.store import build_store
 from arraylab.training.task import Example, Examples, Task
 from arraylab.training.unmixing import mixture_example
@@ -31,8 +31,10 @@ def pretext_task(design: Design, seed: int) -> Task:
 
 def labelled_task(design: Design, seed: int) -> Task:
     torch.manual_seed(seed)
-    task = BandwidthTask(design) if design.arch == "paper" else FewLabelsTask(FastDetector())
-    load_starting_weights(task.network, design)
+    if design.arch != "paper":
+        return FewLabelsTask(starting_detector(design))
+    task = BandwidthTask(design)
+    load_paper_encoder(task.network, design)
     return task
 
 
@@ -55,7 +57,7 @@ def pretext_examples(
             partial(_pretext_example, frames, int(i), (recipe.seed, n), design)
             for n, i in enumerate(chosen)
         ]
-        return build_store(cache / f"{name}.npy", jobs)
+        return build_store(cache / name, jobs)
 
     wanted = max(drawn // USES_OF_A_PREPARED_FRAME, recipe.batch_size)
     training = evenly(training, wanted)

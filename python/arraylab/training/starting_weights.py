@@ -4,32 +4,53 @@ from pathlib import Path
 
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from arraylab.detector import SHIPPED_MODEL
+from arraylab.detection.detector import SHIPPED_MODEL
 from arraylab.errors import InputError
+from arraylab.model import Model
 from arraylab.training.loop import read_weights
+from arraylab.training.networks.fast import FastDetector
 from arraylab.training.recipe import SHIPPED, Design
 
+FIRST_WEIGHT = "encoder.down.0.0.weight"  # [channels, rows]
 
-def load_starting_weights(network: nn.Module, design: Design) -> None:
-    """The paper keeps only its encoder. The fast model's decoder and heads carry over too."""
-    if design.encoder is None:
-        return
-    if design.encoder == SHIPPED:
-        stored = {tensor.name: tensor for tensor in onnx.load(SHIPPED_MODEL).graph.initializer}
-        weights = {
-            name: torch.tensor(onnx.numpy_helper.to_array(stored[name]))
-            for name in network.state_dict()
-        }
-    else:
-        weights = read_weights(Path(design.encoder) / "best.ckpt")
-    encoder = network.get_submodule("encoder")
-    if design.arch == "paper":
-        prefix, network = "encoder.", encoder
-        weights = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+
+def shipped_weights(part: str = "") -> dict[str, Tensor]:
+    """Of the band network, or of a part. An exported file keeps their names."""
+    model = Model(SHIPPED_MODEL)
+    network = model.part(part) if part else model
+    assert network
+    stored = onnx.load_from_string(network.contents).graph.initializer
+    return {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored}
+
+
+def with_weights(network: nn.Module, weights: dict[str, Tensor], name: str) -> None:
     try:
-        network.load_state_dict(weights)
-    except RuntimeError:
-        raise InputError(f"{design.encoder}: its weights do not fit its settings") from None
-    encoder.requires_grad_(not design.freeze)
+        network.load_state_dict({key: weights[key] for key in network.state_dict()})
+    except (RuntimeError, KeyError):
+        raise InputError(f"{name}: its weights do not fit its settings") from None
+
+
+def starting_detector(design: Design) -> FastDetector:
+    """Its decoder and heads carry over as well as its encoder."""
+    if design.encoder is None:
+        return FastDetector()
+    weights = shipped_weights() if design.encoder == SHIPPED else _run_weights(design.encoder)
+    network = (
+        FastDetector(weights[FIRST_WEIGHT].shape[1]) if FIRST_WEIGHT in weights else FastDetector()
+    )
+    with_weights(network, weights, design.encoder)
+    network.encoder.requires_grad_(not design.freeze)
+    return network
+
+
+def load_paper_encoder(network: nn.Module, design: Design) -> None:
+    if design.encoder is not None:
+        weights = {k.removeprefix("encoder."): v for k, v in _run_weights(design.encoder).items()}
+        with_weights(encoder := network.get_submodule("encoder"), weights, design.encoder)
+        encoder.requires_grad_(not design.freeze)
+
+
+def _run_weights(run: str) -> dict[str, Tensor]:
+    return read_weights(Path(run) / "best.ckpt")

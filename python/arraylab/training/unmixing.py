@@ -8,11 +8,11 @@ from collections.abc import Callable
 import numpy as np
 
 from arraylab.arrays import Complexes, Floats
-from arraylab.bands import occupied_band
-from arraylab.energy import EnergyDetector
-from arraylab.features import CELL_BINS, coherence, power_spectrum
+from arraylab.detection.energy import BandDetector
 from arraylab.frontend import FastFrame, fast_frame
 from arraylab.simulation.draws import chance, from_db
+from arraylab.spectral.bands import occupied_band
+from arraylab.spectral.features import CELL_BINS, coherence, power_spectrum
 from arraylab.training.detection import detection_example
 from arraylab.training.task import Example
 
@@ -67,4 +67,4 @@ def _energetic_bands(frame: FastFrame) -> Floats:
     smoothing_bins, deviations, ripple_db = 7, 5, 1
     looks = len(frame.spectrogram) * smoothing_bins / 2
     threshold_db = 10 * np.log10(1 + deviations / np.sqrt(looks)) + ripple_db
-    return EnergyDetector(threshold_db, smoothing_bins).find(power_spectrum(frame.features))
+    return BandDetector(threshold_db, smoothing_bins).find(power_spectrum(frame.features))

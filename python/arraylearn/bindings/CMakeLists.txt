@@ -7,7 +7,6 @@ list(APPEND arraylearn_python_files
     front_ends_python.cc
     sample_writer_python.cc
     scheduler_python.cc
-    signal_meter_python.cc
     timeline_python.cc
     python_bindings.cc)
 

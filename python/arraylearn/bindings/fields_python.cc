@@ -3,6 +3,7 @@
 // than finding the signals did.
 #include <cmath>
 #include <pmt/pmt.h>
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 namespace py = pybind11;
@@ -91,6 +92,20 @@ void bind_fields(py::module& m)
     m.def("fields_to_pmt",
           &fields_to_pmt,
           "Of counts, reals, booleans, strings, and tuples of those.");
+    m.def(
+        "complex_values",
+        [](const pmt::pmt_t& vector) {
+            size_t count;
+            const auto* values = pmt::c32vector_elements(vector, count);
+            return py::array_t<std::complex<float>>(count, values, py::cast(vector));
+        },
+        "A c32vector as a NumPy array, without a copy.");
+    m.def(
+        "complex_vector",
+        [](const py::array_t<std::complex<float>, py::array::c_style>& values) {
+            return pmt::init_c32vector(values.size(), values.data());
+        },
+        "pmt.init_c32vector, which would convert each sample in Python.");
     m.def("fields_from_pmt",
           &fields_from_pmt,
           "Of a dictionary or one named pair, or else None. A value of another kind than "

@@ -8,7 +8,6 @@ namespace py = pybind11;
 void bind_array_codec(py::module& m);
 void bind_front_ends(py::module& m);
 void bind_channel_masker(py::module& m);
-void bind_signal_meter(py::module& m);
 void bind_channel_aligner(py::module& m);
 void bind_sample_writer(py::module& m);
 void bind_beamformer(py::module& m);
@@ -25,7 +24,6 @@ PYBIND11_MODULE(arraylearn_python, m)
     bind_array_codec(m);
     bind_front_ends(m);
     bind_channel_masker(m);
-    bind_signal_meter(m);
     bind_channel_aligner(m);
     bind_sample_writer(m);
     bind_beamformer(m);

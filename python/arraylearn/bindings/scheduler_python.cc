@@ -31,6 +31,10 @@ void bind_scheduler(py::module& m)
         },
         "How many unread items the block's first input holds, or -1 until it has ended.");
 
+    m.def("unread_messages",
+          &gr::arraylearn::unread_messages,
+          "The longest queue among the readers of the block's message port.");
+
     m.def("reserve_output",
           &gr::arraylearn::reserve_output,
           "Gives the block's output port room for at least so many items.");

@@ -75,6 +75,7 @@ void bind_timeline(py::module& m)
              [](frame_sink& sink, const std::string& policy) {
                  sink.cutter().set_when_busy(policy);
              })
+        .def("may_skip", [](frame_sink& sink) { return sink.cutter().may_skip(); })
         .def("frames_skipped",
              [](frame_sink& sink) { return sink.cutter().frames_skipped(); });
 

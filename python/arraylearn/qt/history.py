@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arraylab.arrays import Floats, Integers
-from arraylab.bands import iou, to_position
-from arraylab.frame import FrameShape
 from arraylab.recording.timeline import Frame
-from arraylab.signals import SAME_SIGNAL_IOU, Signal
+from arraylab.signals import Signal
+from arraylab.spectral.bands import iou, to_position
+from arraylab.spectral.frame import FrameShape
 
 MOST_ROWS = 300
 MOST_COLUMNS = 1024
 CURRENT_SECONDS = 0.5  # A signal stays in the table for this long after it was last seen.
+SAME_SIGNAL_IOU = 0.5
 MOST_RECENT_SIGNALS = 512
 MOST_UNMARKED_SIGNALS = 8192
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arraylab.errors import InputError
-from arraylab.frame import FrameShape
+from arraylab.spectral.frame import FrameShape
 
 from ..arraylearn_python import spatial_covariance
 from ..messages import read_signal

@@ -38,8 +38,8 @@ def _kraken(num_channels: int, settings: Settings, device: str, *, timeout: str 
     return Kraken(num_channels, settings, device, number_option(timeout, "timeout", 0.1, 86400))
 
 
-def _simulator(num_channels: int, settings: Settings, device: str) -> Radio:
-    return Simulator(num_channels, settings, _device_number(device, "a seed"))
+def _simulator(num_channels: int, settings: Settings, device: str, *, traffic: str = "") -> Radio:
+    return Simulator(num_channels, settings, _device_number(device, "a seed"), traffic)
 
 
 KINDS = {

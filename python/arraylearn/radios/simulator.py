@@ -19,12 +19,14 @@ DRIVER_BUFFER_SECONDS = 0.5  # A reader that falls further behind causes an over
 
 
 class Simulator:
-    def __init__(self, num_channels: int, settings: Settings, seed: int = 0) -> None:
+    def __init__(
+        self, num_channels: int, settings: Settings, seed: int = 0, traffic: str = ""
+    ) -> None:
         from arraylab.simulation.airwaves import Airwaves
 
         self.check(settings)
-        self.description = f"Simulated array, seed {seed}"
-        self._airwaves = Airwaves(num_channels, limits.whole_number(seed, "the seed"))
+        self.description = f"Simulated array, seed {seed}" + f", playing {traffic}" * bool(traffic)
+        self._airwaves = Airwaves(num_channels, limits.whole_number(seed, "the seed"), traffic)
         self.block = scene_player(self._render(settings))
 
     def check(self, settings: Settings) -> None:

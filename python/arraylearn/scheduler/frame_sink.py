@@ -7,10 +7,10 @@ from weakref import WeakMethod, proxy
 import pmt
 
 from arraylab.arrays import Complexes
-from arraylab.frame import FrameShape, check_antennas
 from arraylab.recording.timeline import Frame
+from arraylab.spectral.frame import FrameShape, check_antennas
 
-from ..arraylearn_python import frame_handler
+from ..arraylearn_python import frame_handler, unread_messages
 from .failures import Failure, has_failed_reader
 from .hier_block import hier_block
 from .message_sink import deliver_last_messages, message_sink
@@ -83,6 +83,14 @@ class frame_sink(hier_block):
 
     def has_readers(self, port: str) -> bool:
         return not pmt.is_null(self._handler.message_subscribers(pmt.intern(port)))
+
+    def unread(self, port: str) -> int:
+        """How many of its messages wait for the slowest reader."""
+        return int(unread_messages(self._handler, port))
+
+    def may_skip(self) -> bool:
+        """Whether the stream is one that must not be held back."""
+        return bool(self._handler.may_skip())
 
     def publish(self, port: str, message: pmt.pmt_base) -> None:
         self._handler.message_port_pub(pmt.intern(port), message)

@@ -12,8 +12,9 @@ from arraylab.autoencoder.modulations import CONSTELLATIONS, SAMPLES_PER_SYMBOL
 from arraylab.autoencoder.recorded import MIN_STRETCHES, read_stretches
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, find_recordings
+from arraylab.wording import plural
 from arraylearn_cli import options
-from arraylearn_cli.console import plural, tracked
+from arraylearn_cli.console import tracked
 
 # Parts of the seed, so that no subcommand makes the bursts of another.
 SIMULATING, TRAINING, EVALUATING = range(3)

@@ -75,7 +75,7 @@ def evaluate(
     from arraylab.autoencoder import evaluation
     from arraylab.autoencoder.coders import Autoencoder
     from arraylab.autoencoder.score_plot import plot_scores
-    from arraylab.plots import check_plot_target
+    from arraylab.plots.signals import check_plot_target
 
     if plot:
         check_plot_target(plot, overwrite)

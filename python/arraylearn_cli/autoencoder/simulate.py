@@ -8,9 +8,10 @@ from arraylab.autoencoder import bursts as data_sets
 from arraylab.autoencoder.bursts import BURST_EXAMPLES
 from arraylab.errors import InputError
 from arraylab.files import check_new_file
+from arraylab.wording import plural
 from arraylearn_cli import options
 from arraylearn_cli.autoencoder import data
-from arraylearn_cli.console import note, plural
+from arraylearn_cli.console import note
 
 
 @click.command()

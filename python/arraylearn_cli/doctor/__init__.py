@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from arraylab.frame import MAX_ANTENNAS
+from arraylab.spectral.frame import MAX_ANTENNAS
 from arraylearn_cli.console import printable
 from arraylearn_cli.doctor import probes
 from arraylearn_cli.grc import shared_folder

@@ -28,7 +28,7 @@ def numpy() -> str:
 
 
 def onnx_runtime() -> str:
-    from arraylab.detector import Detector
+    from arraylab.detection.detector import Detector
 
     Detector()
     runtime = sys.modules["onnxruntime"]
@@ -100,7 +100,7 @@ def editor() -> str:
 
 
 def cuda() -> str:
-    from arraylab.detector import Detector
+    from arraylab.detection.detector import Detector
     from arraylab.errors import InputError
 
     try:

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "detect/burst_timer.h"
+
+namespace arraylab {
+
+constexpr int zoom_rows = 36, zoom_bins = 128;
+constexpr int zoom_subject_row = 15; //!< 1 across the band that is asked about
+constexpr int zoom_timing_rows = 4;  //!< the last, which hold a timing_certainty
+
+//! A burst's own spectrum and its surroundings, of which it fills about a third.
+struct zoomed_burst {
+    double lowest, bin_width; //!< on the frame's spectrum
+    interval time;            //!< that was averaged: the burst, or the last of a long one
+    double resolution;        //!< the width of the FFT's bins, before any padding
+    double snapshots;         //!< in each bin, counted as slices that do not overlap
+    std::vector<float> power; //!< [bins], as slices give it
+    aligned_vector<float>
+        covariance; //!< [antennas, antennas, bins], after the frame's gains
+
+    double to_position(double bin) const { return lowest + bin * bin_width; }
+    double to_bin(double position) const { return (position - lowest) / bin_width; }
+    interval span() const { return { lowest, to_position(power.size()) }; }
+
+    //! The power in a band, in units of one of the frame's bins.
+    double power_in(interval band) const;
+};
+
+//! For a burst that fills the newest frame: that frame's own bins. It costs far less.
+zoomed_burst frame_spectrum(const recent_frames& recent, interval band, bool covariance);
+
+/*!
+ * \brief Shows the zoom network a burst at its own scale, in 128 bins.
+ *
+ * That network's verdict is (lower, upper, confidence, line): the burst's true edges, in
+ * zoomed bins; the overlap that it expects that box to have with a real transmission; and
+ * the probability that it is a steady line. Its proposals are every band that it sees
+ * there.
+ */
+class burst_zoom
+{
+public:
+    //! Adds a view to `input`.
+    zoomed_burst look(const recent_frames& recent,
+                      const box& burst,
+                      timing_certainty timing,
+                      network_input& input);
+
+private:
+    struct framing {
+        const spectrogram* source;
+        index_range inside;
+        index_range bins;
+    };
+
+    framing frame(const recent_frames& recent, const zoomed_burst& zoomed);
+    void rebin(const float* values, float* out) const;
+    void describe_time(const recent_frames& recent,
+                       const framing& view,
+                       zoomed_burst& zoomed,
+                       float floor,
+                       float* rows);
+    void describe_space(const recent_frames& recent,
+                        const framing& view,
+                        zoomed_burst& zoomed,
+                        float* rows);
+
+    channeliser d_channeliser;
+    std::array<index_range, zoom_bins>
+        d_sources; // of each zoomed bin, among the view's bins
+    aligned_vector<float> d_planes, d_spectra;
+};
+
+} // namespace arraylab

@@ -1,0 +1,1 @@
+"""Finding signals: the engine's Python side, and how its rows are scored."""

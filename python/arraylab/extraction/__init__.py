@@ -1,0 +1,1 @@
+"""Pulls signals out of an array: beamformed, tuned and resampled."""

@@ -1,0 +1,1 @@
+"""Frames, bands, and the layout of their features."""
