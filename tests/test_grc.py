@@ -18,6 +18,7 @@ from gnuradio import gr
 from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
+import hops
 from arraylab.model_card import BANDWIDTH, COVARIANCE, EMBED, INPAINT, STFT, ModelCard
 from arraylab.simulation.airwaves import Airwaves
 from arraylab.spectral.frame import FrameShape
@@ -191,6 +192,14 @@ def test_file_sinks_record_each_antenna(compiled, tmp_path):
     paths = sorted(tmp_path.glob("array-*-915000000Hz-5000000sps-rx?.cf32"))
     recorded = np.array([np.fromfile(path, np.complex64) for path in paths])
     assert np.array_equal(recorded, Airwaves(4, 0).hear(915e6, 5e6)[0][:, :100_000])
+
+
+def test_the_hopper_s_bits_are_written(compiled, tmp_path):
+    samples, sent = hops.scene(np.random.default_rng(3), 4, 4 * 65536)
+    path = write_recording(tmp_path / "r", samples, hops.RATE)
+    run(compiled / "demodulate_hops.py", "--recording", path, cwd=tmp_path)
+    bits = (tmp_path / "hops.bits").read_bytes()
+    assert [hop.payload in bits for hop in sent] == [True] * len(sent)
 
 
 def test_a_recording_s_signals_are_printed(compiled, tmp_path):
@@ -400,6 +409,12 @@ def test_the_editor_s_code_for_a_block_runs(editor, name, tmp_path):
         *block.get_callbacks(),
     ]
     subprocess.run(python_command("\n".join(steps)), cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("wrong", [{"width": [1]}, {"bearings": [0, 90]}, {"oversampling": 1}])
+def test_the_editor_refuses_wrong_limits_on_bursts(editor, wrong):
+    assert complaints(editor, "burst_extractor", sample_rate=1e6) == []
+    assert "Assertion" in complaints(editor, "burst_extractor", sample_rate=1e6, **wrong)[0]
 
 
 @pytest.mark.parametrize("name", ["sidekiq_source", "radio_source"])
