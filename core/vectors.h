@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <sys/mman.h>
 #include <utility>
 #include <vector>
 
@@ -16,27 +17,45 @@ namespace arraylab {
 using sample = std::complex<float>;
 using antenna_samples = std::vector<const sample*>;
 
+//! Aligns to a cache line; or, from half of one's size up, to a huge page, since a walk
+//! across a spectrogram would otherwise miss the TLB at every slice.
 template <typename T>
-struct cache_line_allocator {
+struct aligned_allocator {
     using value_type = T;
-    static constexpr std::align_val_t line{ 64 };
+    static constexpr size_t cache_line = 64, huge_page = 1 << 21;
 
-    cache_line_allocator() = default;
+    aligned_allocator() = default;
     template <typename U>
-    cache_line_allocator(const cache_line_allocator<U>&)
+    aligned_allocator(const aligned_allocator<U>&)
     {
+    }
+    static size_t alignment(size_t count)
+    {
+        return count * sizeof(T) >= huge_page / 2 ? huge_page : cache_line;
     }
     T* allocate(size_t count)
     {
-        return static_cast<T*>(operator new(count * sizeof(T), line));
+        const size_t unit = alignment(count), size = count * sizeof(T);
+        const size_t padded =
+            std::min<size_t>((size + unit - 1) / unit * unit, PTRDIFF_MAX);
+        void* room = operator new(padded, std::align_val_t(unit));
+#ifdef MADV_HUGEPAGE
+        if (unit == huge_page) {
+            madvise(room, padded, MADV_HUGEPAGE);
+        }
+#endif
+        return static_cast<T*>(room);
     }
-    void deallocate(T* values, size_t) { operator delete(values, line); }
-    bool operator==(const cache_line_allocator&) const { return true; }
-    bool operator!=(const cache_line_allocator&) const { return false; }
+    void deallocate(T* values, size_t count)
+    {
+        operator delete(values, std::align_val_t(alignment(count)));
+    }
+    bool operator==(const aligned_allocator&) const { return true; }
+    bool operator!=(const aligned_allocator&) const { return false; }
 };
 
 template <typename T>
-using aligned_vector = std::vector<T, cache_line_allocator<T>>;
+using aligned_vector = std::vector<T, aligned_allocator<T>>;
 
 template <typename To, typename From>
 To bit_cast(From value)

@@ -5,7 +5,7 @@
 namespace arraylab {
 namespace {
 
-constexpr int lanes = 16, heard = 4;
+constexpr int lanes = 16, heard = 4, slices_ahead = 3;
 
 struct listeners {
     int count = 0;
@@ -71,8 +71,11 @@ void add_runs(index_range bins, int most, std::vector<index_range>& runs)
     for (int run = 0; run < count; run++) {
         const int first = bins.first + bins.size() * run / count;
         const int end = bins.first + bins.size() * (run + 1) / count;
-        const int spare = std::max(end - first - lanes, 0);
-        runs.push_back({ first + spare / 2, end - (spare + 1) / 2 });
+        // One that starts on a cache line needs no second.
+        const int spare = std::max(end - first - lanes, 0), middle = first + spare / 2;
+        const int aligned = (middle + lanes / 2) / lanes * lanes;
+        const int start = aligned >= first && aligned + lanes <= end ? aligned : middle;
+        runs.push_back({ start, std::min(start + lanes, end) });
     }
 }
 
@@ -153,6 +156,18 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
 
     readings.reserve(readings.size() + slices.size());
     for (int index = slices.first; index < slices.end; index++) {
+        // The slices are too far apart for the processor to foresee.
+        const auto& ahead = source.slices[std::min(index + slices_ahead, slices.end - 1)];
+        for (int bin = parts[4].first; bin < parts[5].end + lanes; bin += lanes) {
+            __builtin_prefetch(ahead.power + bin);
+        }
+        for (const auto* runs : { &inside, &beside }) {
+            for (size_t n = 0; n < runs->size() * heard * (antennas.count > 1); n++) {
+                const auto* run = ahead.cells + antennas.offsets[n % heard];
+                __builtin_prefetch(run + (*runs)[n / heard].first);
+                __builtin_prefetch(run + (*runs)[n / heard].first + lanes - 1);
+            }
+        }
         const auto [cells, power] = source.slices[index];
         auto& reading = readings.emplace_back();
         for (int n = 0; n < 6; n++) {

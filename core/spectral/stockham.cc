@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Stockham's autosort FFT, decimating in frequency. The first pass has radix 16 and is
-// transposed in registers, so every later pass works on whole vectors with no shuffles.
+// An FFT that decimates in frequency. The first pass has radix 16 and, as in Stockham's,
+// is transposed; so every later pass works in place on whole vectors, with no shuffles.
 #include "spectral/stockham.h"
 
 // Vectors of unknown length cannot be kept in arrays.
@@ -147,33 +147,57 @@ HWY_INLINE void first_pass(long size,
 
 struct planes {
     float *re, *im;
+    planes operator+(long offset) const { return { re + offset, im + offset }; }
 };
 
-// [radix, groups, stride] -> [groups, radix, stride]
-template <long radix>
+// [radix, groups, 16] -> the same, with `stride` along the first axis
+template <long radix, bool last>
 HWY_NOINLINE void
-later_pass(long groups, long stride, const float* twiddles, planes in, planes out)
+later_pass(long groups, const float* twiddles, planes in, planes out, long stride)
 {
     for (long group = 0; group < groups; group++, twiddles += 2 * radix) {
-        for (long column = 0; column < stride; column += lanes) {
+        for (long column = 0; column < first_radix; column += lanes) {
             complexes x[radix], y[radix];
 #pragma GCC unroll 16
             for (long k = 0; k < radix; k++) {
-                const long n = (k * groups + group) * stride + column;
+                const long n = (k * groups + group) * first_radix + column;
                 x[k] = { hn::Load(d, in.re + n), hn::Load(d, in.im + n) };
             }
             dft<radix>(x, y);
 #pragma GCC unroll 16
             for (long k = 0; k < radix; k++) {
-                if (k && group) {
+                if (k && !last) {
                     const float* turn = twiddles + 2 * k;
                     y[k] = times(y[k], hn::Set(d, turn[0]), hn::Set(d, turn[1]));
                 }
-                const long n = (group * radix + k) * stride + column;
+                const long n = k * stride + group * first_radix + column;
                 hn::StoreU(y[k].re, d, out.re + n);
                 hn::StoreU(y[k].im, d, out.im + n);
             }
         }
+    }
+}
+
+// What is left is `points` rows of 16 columns. One pass turns it, in place, into `radix`
+// smaller transforms, whose outputs interleave; the last writes rows `stride` apart.
+void later_passes(
+    long points, const float* twiddles, planes data, planes out, long stride)
+{
+    const long radix = next_radix(points), groups = points / radix;
+    if (groups == 1) {
+        const auto pass = radix == 16  ? later_pass<16, true>
+                          : radix == 8 ? later_pass<8, true>
+                                       : later_pass<4, true>;
+        return pass(1, twiddles, data, out, stride);
+    }
+    const auto pass = radix == 16 ? later_pass<16, false> : later_pass<8, false>;
+    pass(groups, twiddles, data, data, groups * first_radix);
+    for (long k = 0; k < radix; k++) {
+        later_passes(groups,
+                     twiddles + 2 * points,
+                     data + k * groups * first_radix,
+                     out + k * stride,
+                     radix * stride);
     }
 }
 
@@ -185,21 +209,11 @@ void all_passes(int size,
                 float* re,
                 float* im)
 {
-    const long plane = size + 48; // The padding keeps the planes in different cache sets.
-    planes from{ scratch, scratch + plane },
-        to{ scratch + 2 * plane, scratch + 3 * plane };
+    // The padding keeps the planes in different cache sets.
+    const planes data{ scratch, scratch + size + 48 };
     first_pass(
-        size, reinterpret_cast<const float*>(in), window, twiddles, from.re, from.im);
-    twiddles += 2 * size;
-    for (long left = size / first_radix; left > 1; std::swap(from, to)) {
-        const long radix = next_radix(left), groups = left / radix;
-        const auto pass = radix == 16  ? later_pass<16>
-                          : radix == 8 ? later_pass<8>
-                                       : later_pass<4>;
-        pass(groups, size / left, twiddles, from, groups > 1 ? to : planes{ re, im });
-        twiddles += 2 * left;
-        left = groups;
-    }
+        size, reinterpret_cast<const float*>(in), window, twiddles, data.re, data.im);
+    later_passes(size / first_radix, twiddles + 2 * size, data, { re, im }, first_radix);
 }
 
 } // namespace arraylab::stockham::HWY_NAMESPACE
