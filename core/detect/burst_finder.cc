@@ -39,9 +39,11 @@ finding repeated(const finding& before, interval time, bool ongoing)
 // Non-maximum suppression, over the time that is new. Returns those that lost.
 std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>& findings)
 {
+    erase_if(findings, [](const auto& each) { return each.found.place.area() <= 0; });
     std::stable_sort(findings.begin(), findings.end(), [](const auto& a, const auto& b) {
         return a.found.confidence > b.found.confidence;
     });
+    promote_unexplained(recent, findings);
     const auto recently = [&](const finding& one) {
         const double earliest = recent.earlier_horizon - 4 * one.found.step;
         const auto& [time, band] = one.found.place;
@@ -52,8 +54,8 @@ std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>&
         const auto suppresses = [&](const finding& other) {
             return iou(recently(each), recently(other)) > same_burst_iou;
         };
-        const bool loses = each.found.confidence < min_confidence ||
-                           each.found.place.band.size() <= 0 || any(kept, suppresses);
+        const bool loses =
+            each.found.confidence < min_confidence || any(kept, suppresses);
         (loses ? lost : kept).push_back(std::move(each));
     }
     findings = std::move(kept);
@@ -294,7 +296,7 @@ std::vector<box> burst_finder::judge(const recent_frames& recent,
         }
         return {};
     }
-    if (outputs.at(0).size() != 4 * looked.size()) {
+    if (outputs.at(0).size() != 5 * looked.size()) {
         throw std::invalid_argument("the zoom network's output has the wrong shape");
     }
 
@@ -307,12 +309,13 @@ std::vector<box> burst_finder::judge(const recent_frames& recent,
             return interval{ zoomed.to_position(lower), zoomed.to_position(upper) }
                 .within({ 0, 1.0 * recent.all.bins });
         };
-        const float* verdict = &outputs[0][4 * index];
+        const float* verdict = &outputs[0][5 * index];
         found.place.band = to_band(verdict[0], verdict[1]);
         found.confidence = verdict[2];
         found.line = verdict[3];
+        looked[index]->real = verdict[4];
         // A box that moved this far was timed on the wrong band.
-        if (found.confidence >= min_confidence &&
+        if ((found.confidence >= min_confidence || verdict[4] > 0.9f) &&
             iou(looked[index]->asked, found.place.band) < same_band_iou) {
             moved.push_back(found.place);
         }

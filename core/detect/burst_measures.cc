@@ -5,6 +5,8 @@
 namespace arraylab {
 namespace {
 
+constexpr float min_rival_confidence = 0.4f, promotion = 0.45f;
+
 steering_evidence steering_of(const recent_frames& recent,
                               tuning_in_hertz tuning,
                               const zoomed_burst& zoomed,
@@ -50,6 +52,34 @@ steering_evidence steering_of(const recent_frames& recent,
 
 } // namespace
 
+void promote_unexplained(const recent_frames& recent, std::vector<finding>& findings)
+{
+    const auto energy = [&](const finding& each, const box& within) {
+        const auto band = each.found.place.band;
+        const double power = each.found.age ? each.found.power
+                                            : each.zoomed.power_in(band) -
+                                                  recent.noise_in(band) * band.size();
+        return power * overlap(each.found.place, within) / band.size();
+    };
+    for (auto each = findings.begin(); each != findings.end(); ++each) {
+        auto& found = each->found;
+        if (found.age > 0 || found.line > 0.5f) {
+            continue;
+        }
+        double covered = 0, explained = 0;
+        for (auto other = findings.begin(); other != each; ++other) {
+            if (other->found.confidence > min_rival_confidence) {
+                covered += overlap(found.place, other->found.place) / found.place.area();
+                explained += energy(*other, found.place);
+            }
+        }
+        if (covered < 0.5 && explained < 0.5 * energy(*each, found.place)) {
+            found.confidence +=
+                (1 - found.confidence) * promotion * std::pow(each->real, 4);
+        }
+    }
+}
+
 // A burst's own power is what its band holds over the noise, and over any wider burst.
 void measure(const recent_frames& recent,
              tuning_in_hertz tuning,
@@ -76,7 +106,7 @@ void measure(const recent_frames& recent,
         std::vector<interval> others;
         for (auto other = findings.begin(); other != findings.end(); ++other) {
             const auto& theirs = other->found;
-            if (other == each || theirs.confidence < 0.4f) {
+            if (other == each || theirs.confidence < min_rival_confidence) {
                 continue;
             }
             if (other < each) {

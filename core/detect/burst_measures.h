@@ -24,6 +24,7 @@ struct finding {
     interval asked;                //!< the band that was proposed or timed
     bool judged = false;           //!< its confidence and edges are settled
     bool brief_and_steady = false; //!< it began with this frame, and filled it
+    float real = 0; //!< the probability that it is some transmission's, however it fits
     timing_certainty timing = {};
     zoomed_burst zoomed = {};
 };
@@ -31,6 +32,10 @@ struct finding {
 struct tuning_in_hertz {
     double frequency, sample_rate;
 };
+
+//! Raises the confidence of boxes that fit badly, but alone account for a transmission.
+//! The findings must be in order of confidence.
+void promote_unexplained(const recent_frames& recent, std::vector<finding>& findings);
 
 //! Fills in those of age 0, and leaves the widest first.
 void measure(const recent_frames& recent,

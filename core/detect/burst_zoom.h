@@ -33,10 +33,10 @@ zoomed_burst frame_spectrum(const recent_frames& recent, interval band, bool cov
 /*!
  * \brief Shows the zoom network a burst at its own scale, in 128 bins.
  *
- * That network's verdict is (lower, upper, confidence, line): the burst's true edges, in
- * zoomed bins; the overlap that it expects that box to have with a real transmission; and
- * the probability that it is a steady line. Its proposals are every band that it sees
- * there.
+ * That network's verdict is (lower, upper, confidence, line, real): the burst's true
+ * edges, in zoomed bins; the overlap that it expects that box to have with a real
+ * transmission; the probability that it is a steady line; and that it holds, or lies
+ * within, a transmission at all. Its proposals are every band that it sees there.
  */
 class burst_zoom
 {

@@ -39,7 +39,7 @@ struct networks {
     network bands;
     //! A band's features over time -> probabilities [4, steps]: see burst_timer.
     network timing;
-    //! A burst's own spectrum -> a verdict [4], and proposals [n, 3]: see burst_zoom. If
+    //! A burst's own spectrum -> a verdict [5], and proposals [n, 3]: see burst_zoom. If
     //! it gives nothing, the frame's proposals stand as they are.
     network zoom;
 };

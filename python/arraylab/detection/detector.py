@@ -70,7 +70,7 @@ class Detector:
         return _checked(self._timing, activity, [(4, activity.shape[2])])
 
     def judge(self, views: Floats) -> Sequence[Floats]:
-        return _checked(self._zoom, views, [(4,), (3,)]) if self._zoom else ()
+        return _checked(self._zoom, views, [(5,), (3,)]) if self._zoom else ()
 
     def _propose(self, features: Floats) -> list[Floats]:
         points = features.shape[2] * CELL_BINS // FLOOR_BINS

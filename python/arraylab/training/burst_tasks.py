@@ -38,7 +38,7 @@ class ZoomTask(Task):
 
     def forward(self, batch: Batch) -> Losses:
         verdict, proposals = self.network.judge(batch["rows"].float())
-        lower, upper, time_iou, line = batch["verdict"].unbind(1)
+        lower, upper, time_iou, line, real = batch["verdict"].unbind(1)
         # A part of a transmission is still worth a row, so its time counts for less.
         weight = time_iou.sqrt()
         quality = weight * interval_iou(verdict.lower, verdict.upper, lower, upper).detach()
@@ -48,6 +48,7 @@ class ZoomTask(Task):
             "edges": (weight * edge_error(verdict.lower, verdict.upper, lower, upper)).mean(),
             "confidence": 2 * entropy(verdict.logit, quality),
             "line": entropy(verdict.line_logit, line, weight),
+            "real": entropy(verdict.real_logit, real),
             "others": 0.15 * torch.stack(list(others.values())).sum(),
         }
 

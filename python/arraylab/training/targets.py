@@ -109,7 +109,7 @@ def timing_target(boxes: Boxes, view: View, columns: int, fft_size: int, count: 
 
 
 def zoom_target(boxes: Boxes, view: View, known: Floats, fft_size: int) -> tuple[Floats, Floats]:
-    """(lower, upper, time IoU, line), and every band in view; both in zoomed bins.
+    """(lower, upper, time IoU, line, real), and every band in view; both in zoomed bins.
 
     `known` is [1, 2]: the time that the engine could have seen of the burst.
     """
@@ -119,10 +119,16 @@ def zoom_target(boxes: Boxes, view: View, known: Floats, fft_size: int) -> tuple
     in_time = iou(at_least(times, 1e-3), asked)[:, 0]
     in_band = iou(boxes.bands, view.band)[:, 0]
     merit = in_time * in_band * (in_band > 0.12)
-    verdict = np.array([0, 1, 0, 0.0])
+    # One must lie mostly within the other, and not be a mere speck of it.
+    shared = overlap(times, asked)[:, 0] / np.minimum(np.diff(times), np.diff(asked))[:, 0].clip(1)
+    shared *= overlap(boxes.bands, view.band)[:, 0] / np.minimum(
+        np.diff(boxes.bands), np.diff(view.band)
+    )[:, 0].clip(1e-6)
+    real = np.any((shared > 0.5) & (in_band > 0.1) & (np.diff(times) > 0.2 * np.diff(asked))[:, 0])
+    verdict = np.array([0, 1, 0, 0.0, real])
     if merit.any():
         best = merit.argmax()
-        verdict = np.array([*bands[best], in_time[best], boxes.lines[best]])
+        verdict = np.array([*bands[best], in_time[best], boxes.lines[best], real])
     shortest = np.minimum(np.diff(boxes.times), np.diff(view.seen))
     there = (overlap(boxes.times, view.seen) > 0.15 * shortest)[:, 0]
     bands = bands[there & (np.abs(bands.mean(axis=1) - 64) < 64)]

@@ -123,7 +123,7 @@ class _Collector:
             )
             asked = (view.band - view.origin) / view.step
             sure = verdict[2] * iou(verdict[None, :2], asked)[0, 0] ** 0.5
-            verdicts.append([*self._guessed(verdict[None, :2], sure)[0], verdict[3]])
+            verdicts.append([*self._guessed(verdict[None, :2], sure)[0], *verdict[3:]])
             proposed[: len(bands)] = self._guessed(bands.clip(0, ZOOM_BINS), 0.5)
         return self._networks.zoom(rows) if self._networks.zoom else [np.array(verdicts), proposals]
 

@@ -69,10 +69,11 @@ class Verdict(NamedTuple):
     upper: Tensor
     logit: Tensor  # of the box's overlap with a real transmission
     line_logit: Tensor
+    real_logit: Tensor  # that the box holds a transmission, or lies within one
 
 
 class ZoomNetwork(nn.Module):
-    """[bursts, 36, 128] -> a verdict [bursts, 4], and proposals [bursts, 32, 3]."""
+    """[bursts, 36, 128] -> a verdict [bursts, 5], and proposals [bursts, 32, 3]."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,7 +86,7 @@ class ZoomNetwork(nn.Module):
         self.summary = nn.Sequential(Conv(64, 128, 8, 8), nn.ReLU(), Conv(128, 128), nn.ReLU())
         self.from_above = Conv(64, 48)
         self.fine = nn.Sequential(Conv(48, 32, 3), nn.ReLU())
-        self.verdict_head, self.proposal_head = nn.Conv2d(128, 4, 1), nn.Conv2d(32, 3, 1)
+        self.verdict_head, self.proposal_head = nn.Conv2d(128, 5, 1), nn.Conv2d(32, 3, 1)
         for head in (self.verdict_head, self.proposal_head):
             head.weight.data *= 0.1
         nn.init.constant_(self.proposal_head.get_parameter("bias")[2:], -3)
@@ -96,7 +97,7 @@ class ZoomNetwork(nn.Module):
         fine, coarse = [x := stage(x) for stage in self.encoder]
         summary, fine = self.summary(coarse), self.fine(fine + _upsampled(self.from_above(coarse)))
         with torch.autocast(rows.device.type, enabled=False):  # Edges need full precision.
-            shift, growth, logit, line = self.verdict_head(summary.float()).flatten(1).unbind(1)
+            shift, growth, *logits = self.verdict_head(summary.float()).flatten(1).unbind(1)
             offset, log_width, sure = self.proposal_head(fine.float()).squeeze(2).unbind(1)
             # The verdict corrects the band that was asked about, which one row marks.
             subject, bins = rows[:, SUBJECT_ROW], torch.arange(ZOOM_BINS, device=rows.device) + 0.5
@@ -108,8 +109,8 @@ class ZoomNetwork(nn.Module):
         reach = torch.exp(log_width.clamp(-4, 4)) * (ZOOM_STRIDE * TYPICAL_WIDTH / 2)
         stride = torch.full_like(position, ZOOM_STRIDE)
         proposals = Proposals(middle - reach, middle + reach, sure, sure, position, stride)
-        return Verdict(centre - half, centre + half, logit, line), proposals
+        return Verdict(centre - half, centre + half, *logits), proposals
 
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        (lower, upper, logit, line), proposals = self.judge(rows)
-        return torch.stack([lower, upper, logit.sigmoid(), line.sigmoid()], 1), proposals.rows()
+        (lower, upper, *logits), proposals = self.judge(rows)
+        return torch.stack([lower, upper, *map(torch.sigmoid, logits)], 1), proposals.rows()
