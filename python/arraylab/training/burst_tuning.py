@@ -10,7 +10,6 @@ import numpy as np
 from arraylab.detection.detector import SHIPPED_MODEL
 from arraylab.model import Model
 from arraylab.model_card import TIMING, ZOOM
-from arraylab.spectral.bands import to_position
 from arraylab.spectral.frame import FrameShape
 from arraylab.training import processes
 from arraylab.training.burst_tasks import TimingTask, ZoomTask
@@ -22,7 +21,6 @@ from arraylab.training.networks.fast import FastDetector
 from arraylab.training.recipe import SHIPPED, Recipe
 from arraylab.training.starting_weights import shipped_weights, with_weights
 from arraylab.training.store import build_stores
-from arraylab.training.targets import Boxes
 from arraylab.training.task import Example
 from arraylab.training.views import Networks, as_network, collect_views
 
@@ -75,16 +73,7 @@ def _stretches(frames: Sequence[Frame]) -> Iterator[list[Frame]]:
 def _views(
     stretch: list[Frame], shape: FrameShape, networks: Networks, seed: int
 ) -> dict[str, list[Example]]:
-    samples, start, labels = (
-        np.hstack([f.read() for f in stretch]),
-        stretch[0].span.start,
-        stretch[0].labels,
-    )
-    assert labels
-    times = (labels.boxes[:, :2] - start).clip(0, samples.shape[1])
-    bands = to_position(labels.boxes[:, 2:], shape.fft_size)
-    boxes = Boxes(times, bands, labels.lines, np.full(len(times), 1e9)).pick(
-        times[:, 1] > times[:, 0]
-    )
+    samples, start = np.hstack([frame.read() for frame in stretch]), stretch[0].span.start
+    boxes = stretch[0].boxes(samples.shape[1], shape.fft_size)
     views = collect_views(np.random.default_rng([seed, start]), samples, boxes, shape, networks)
     return {name: views[name] for name in (TIMING, ZOOM)}

@@ -9,13 +9,16 @@ from arraylab.arrays import Complexes, Floats, Integers
 from arraylab.detection.labels import Labels, read_labels, recording_frames
 from arraylab.errors import InputError
 from arraylab.recording import Recording, timeline
+from arraylab.spectral.bands import to_position
 from arraylab.spectral.frame import FrameShape
 from arraylab.training.store import MAX_BANDS
+from arraylab.training.targets import Boxes
 from arraylab.training.task import Example
 
 VALIDATION_SHARE = 0.2
 FEWEST_RECORDINGS_TO_SPLIT = 5
 SHORTEST_SHARE = 0.25  # of a frame; shorter tails are left out
+CLEARLY_VISIBLE_SNR = 1e9  # Whoever labelled it saw it.
 
 
 class Frame(NamedTuple):
@@ -27,6 +30,14 @@ class Frame(NamedTuple):
     def follows(self, other: "Frame") -> bool:
         adjacent = self.span.start == other.span.start + other.span.length
         return adjacent and self.recording is other.recording and not self.span.discontinuity
+
+    def boxes(self, count: int, fft_size: int) -> Boxes:
+        """The labels of so many samples from its start, and timed from there."""
+        assert self.labels
+        times = (self.labels.boxes[:, :2] - self.span.start).clip(0, count)
+        bands = to_position(self.labels.boxes[:, 2:], fft_size)
+        boxes = Boxes(times, bands, self.labels.lines, np.full(len(times), CLEARLY_VISIBLE_SNR))
+        return boxes.pick(times[:, 1] > times[:, 0])
 
     def read(self) -> Complexes:
         return self.recording.read(self.span.start, self.span.length)

@@ -13,7 +13,8 @@ from arraylab.training.networks.fast import FastDetector
 from arraylab.training.paper_tasks import BandwidthTask, InpaintingTask, stft_example
 from arraylab.training.recipe import Design, Recipe
 from arraylab.training.starting_weights import load_paper_encoder, starting_detector
-from arraylab.training.store import build_store
+from arraylab.training.store import build_store, padded_bands
+from arraylab.training.targets import steadiness
 from arraylab.training.task import Example, Examples, Task
 from arraylab.training.unmixing import mixture_example
 
@@ -90,4 +91,8 @@ def _pretext_example(
 
 def _labelled_example(frame: Frame, fft_size: int) -> Example:
     assert frame.bands is not None
-    return detection_example(frame.read(), frame.bands, fft_size)
+    length = frame.span.length
+    steady = steadiness(
+        frame.bands, frame.boxes(length, fft_size), np.array([[0, length]]), fft_size
+    )
+    return detection_example(frame.read(), frame.bands, fft_size) | {"steady": padded_bands(steady)}

@@ -24,8 +24,8 @@ MIN_JOBS_FOR_WORKERS = 200
 
 
 def padded_bands(bands: Floats, rows: int = MAX_BANDS) -> Floats:
-    """[rows, 2]. Unused rows have no width."""
-    padded = np.zeros((rows, 2), np.float32)
+    """Bands, or a value for each, followed by zeros up to so many rows."""
+    padded = np.zeros((rows, *bands.shape[1:]), np.float32)
     padded[: len(bands)] = bands[:rows]
     return padded
 

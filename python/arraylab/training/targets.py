@@ -62,18 +62,20 @@ def visible(boxes: Boxes, view: View, fft_size: int) -> Boxes:
 
 
 def frame_target(boxes: Boxes, view: View, fft_size: int) -> tuple[Floats, Floats]:
-    """[bands, 2], in which bursts that take turns in a band give it once; and which are steady.
-
-    A band is steady if it and all that overlap it are on throughout the frame.
-    """
+    """[bands, 2], in which bursts that take turns in a band give it once; and which are steady."""
     boxes = visible(boxes, view, fft_size)
     if not len(bands := at_least(boxes.bands, LINE_BINS)):
         return bands, np.zeros(0)
     groups = np.argmax(iou(bands, bands) > 0.75, axis=1)
     merged = np.array([bands[groups == group].mean(axis=0) for group in np.unique(groups)])
-    missing = np.diff(view.seen) - overlap(boxes.times, view.seen)
-    changing = bands[missing[:, 0] > fft_size / 4]
-    return merged, ~np.any(iou(merged, changing) > 0.02, axis=1) * 1.0
+    return merged, steadiness(merged, boxes, view.seen, fft_size)
+
+
+def steadiness(bands: Floats, boxes: Boxes, frame: Floats, fft_size: int) -> Floats:
+    """1 for each band that is on throughout the frame, as are all the boxes that overlap it."""
+    missing = np.diff(frame) - overlap(boxes.times, frame)
+    changing = at_least(boxes.bands, LINE_BINS)[missing[:, 0] > fft_size / 4]
+    return ~np.any(iou(bands, changing) > 0.02, axis=1) * 1.0
 
 
 def timing_target(boxes: Boxes, view: View, columns: int, fft_size: int, count: int) -> Floats:

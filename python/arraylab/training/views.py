@@ -70,7 +70,7 @@ class _Collector:
         self._frame = view.seen[0]
         bands, steady = targets.frame_target(self._boxes, view, self._bins)
         example = {"features": features[0].astype(np.float16), "bands": padded_bands(bands)}
-        example["steady"] = padded_bands(np.c_[steady, steady])[:, 0]
+        example["steady"] = padded_bands(steady)
         self.examples[BANDS].append(example | {"time": self._frame})
         if not self._networks.bands:
             return np.zeros((0, 3)), np.zeros(self._bins // FLOOR_BINS)
