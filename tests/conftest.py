@@ -26,6 +26,23 @@ def without_gnuradio(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def qt_application():
+    from PyQt5.QtWidgets import QApplication
+
+    return QApplication(["test", "-platform", "offscreen"])
+
+
+@pytest.fixture
+def desktop(qt_application):
+    """Ends the labelling windows that a test leaves open."""
+    yield
+    for window in qt_application.topLevelWidgets():
+        if hasattr(window, "finish"):
+            window.finish(keep_journal=True)
+            window.hide()
+
+
+@pytest.fixture(scope="session")
 def runs(tmp_path_factory, without_gnuradio):
     """Small data, and each architecture pretrained and then fine-tuned on it for a few steps."""
     folder = tmp_path_factory.mktemp("runs")

@@ -34,6 +34,7 @@ MODULES = {  # of each subcommand
     "finetune": "train",
     "grc": "grc",
     "info": "info",
+    "label": "label",
     "pretrain": "train",
     "record": "record",
     "simulate": "simulate",

@@ -1,4 +1,4 @@
-"""Adding annotations to a recording without touching its samples."""
+"""Changing a recording's annotations without touching its samples."""
 
 import os
 import shutil
@@ -48,12 +48,16 @@ def check_annotation_target(recording: Recording, out: Path, *, overwrite: bool)
     if index is None:
         check_new_recording(out, overwrite=overwrite, source=recording, num_pairs=len(streams))
         return
-    stream = streams[index]
+    check_in_place(recording, streams[index], meta)
+    check_new_file(meta.resolve(), overwrite=overwrite or bool(streams[index].metadata))
+
+
+def check_in_place(recording: Recording, stream: Stream, meta: Path) -> None:
+    """Refuse samples that are still growing, and options that contradict the stream's metadata."""
     region = stream.samples.region
     check_not_growing(region.path)
     if whole_file(region.path).size != region.size:
         raise InputError(f"{region.name}: is still growing; annotate it once it is whole")
-    check_new_file(meta.resolve(), overwrite=overwrite or bool(stream.metadata))
     described = describe_stream(stream, recording)
     for old, new in (
         (stream.metadata.get("global", {}), described["global"]),
@@ -89,7 +93,7 @@ def write_annotated(
     _extend(documents[owner or 0], streams[owner or 0], annotations)
     spatial_fields = geometry.declare(recording, documents, positions)
     if owner is not None:
-        _replace_metadata(recording, meta, dump_metadata(documents[owner], meta))
+        replace_files(with_collections(recording, {meta: dump_metadata(documents[owner], meta)}))
         return meta
     with new_recording(
         meta,
@@ -153,24 +157,33 @@ def _extend(document: Fields, stream: Stream, new: Iterable[Mapping[str, Any]]) 
     document["annotations"] = [*existing, *added.values()]
 
 
-def _replace_metadata(recording: Recording, meta: Path, text: bytes) -> None:
-    texts = {meta.resolve(): text}
-    # A collection holds the hash of each member's metadata, and other readers check it.
-    opened = recording.source.path
-    if collection := opened if opened.suffix == COLLECTION else collection_of(meta):
-        document = load_document(whole_file(collection), "collection")
-        members = stream_paths(collection, document["collection"])
-        for member, entry in zip(members, document["collection"]["core:streams"], strict=True):
+def with_collections(recording: Recording, texts: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """New metadata files, and the collections that list them: other readers check those hashes."""
+    opened, listings = recording.source.path, dict[Path, Fields]()
+    for meta, text in texts.items():
+        if not (path := opened if opened.suffix == COLLECTION else collection_of(meta)):
+            continue
+        listing = listings.get(path) or load_document(whole_file(path), "collection")
+        members = stream_paths(path, listing["collection"])
+        for member, entry in zip(members, listing["collection"]["core:streams"], strict=True):
             if member.resolve() == meta.resolve():
+                listings[path] = listing
                 if isinstance(entry, dict):
                     entry["hash"] = metadata_hash(text)
                 else:
                     entry[1:2] = [metadata_hash(text)]
-                texts[collection.resolve()] = dump_json(document, collection)
+    return {**texts, **{path: dump_json(listing, path) for path, listing in listings.items()}}
+
+
+def replace_files(texts: Mapping[Path, bytes]) -> None:
+    """None is replaced until all are on the disk, so a full disk or a power cut spoils none."""
     with ExitStack() as stack:
-        for path, content in texts.items():
-            temporary = stack.enter_context(new_file(path, overwrite=True))
-            temporary.write_bytes(content)
+        for path, text in texts.items():
+            temporary = stack.enter_context(new_file(path.resolve(), overwrite=True))
+            with temporary.open("wb") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
             if path.exists():
                 shutil.copymode(path, temporary)
 

@@ -8,12 +8,13 @@ from arraylab.recording.timeline import format_datetime
 
 RECORDER = "gr-arraylearn"
 SERIES = "arraylearn:series"  # is alike in the pairs of one run of a sink
+FINGERPRINT = "arraylearn:fingerprint"  # of the samples that a sidecar describes
 CLIPPED = "arraylearn:clipped_samples"
 
 # These describe one set of files, and would be false of a copy in another form.
 STORAGE_KEYS = (
     *("core:datatype", "core:sha512", "core:dataset", "core:trailing_bytes"),
-    *("core:metadata_only", "core:collection", "core:streams", SERIES),
+    *("core:metadata_only", "core:collection", "core:streams", SERIES, FINGERPRINT),
 )
 
 

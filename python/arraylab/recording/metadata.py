@@ -65,9 +65,9 @@ def dump_json(document: Mapping[str, Any], file: Path) -> bytes:
 
 def dump_metadata(document: Mapping[str, Any], file: Path) -> bytes:
     """Serialise a recording's metadata, put in the form that SigMF requires."""
-    fields = {"core:version": SIGMF_VERSION, **_without_nulls(document["global"])}
+    fields = {"core:version": SIGMF_VERSION, **without_nulls(document["global"])}
     captures, annotations = (
-        sorted(map(_without_nulls, object_list(document, key, file)), key=_START)
+        sorted(map(without_nulls, object_list(document, key, file)), key=_START)
         for key in ("captures", "annotations")
     )
     captures = [dict(capture) for capture in captures]
@@ -114,7 +114,7 @@ def _declare_extensions(fields: Fields, namespaces: set[str], file: Path) -> Non
     ]
 
 
-def _without_nulls(fields: Fields) -> Fields:
+def without_nulls(fields: Fields) -> Fields:
     """Some programs write null for a core field that they do not know."""
     if None not in fields.values():
         return fields

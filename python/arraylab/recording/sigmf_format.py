@@ -14,6 +14,7 @@ from arraylab.errors import InputError
 from arraylab.recording import limits
 from arraylab.recording.archives import index_archive, normalised
 from arraylab.recording.datatypes import parse_datatype
+from arraylab.recording.fields import FINGERPRINT
 from arraylab.recording.metadata import (
     COLLECTION,
     DATA,
@@ -119,6 +120,15 @@ def _read_stream(path: Path, options: ReadOptions, locate: Locate) -> Stream:
     end = data.size - (_whole(fields, "core:trailing_bytes", path) or 0)
     extents = _extents(captures, datatype.sample_bytes * num_channels, end, path)
     samples = SampleFile(data, extents, datatype, num_channels)
+    if (
+        FINGERPRINT in fields
+        and datatype == declared
+        and fields[FINGERPRINT] != samples.fingerprint()
+    ):
+        raise InputError(
+            f"{path}: is for an earlier {data.name.name}, whose samples have changed since; "
+            "remove it, or put that file back"
+        )
     return replace(
         described_stream(samples, document, options, path),
         metadata_path=region.path,

@@ -1,5 +1,6 @@
 """Where bytes lie on disk, and positioned reads of the samples among them."""
 
+import hashlib
 import os
 import shutil
 import stat
@@ -123,6 +124,16 @@ class SampleFile:
     def is_bare(self) -> bool:
         """Whether the file holds whole samples and nothing else."""
         return self._offsets.tolist() == [0] and self.num_bytes == self.region.size
+
+    @property
+    def only_offset(self) -> int | None:
+        """Where the samples start in the file, if they lie in one run."""
+        return self._offsets[0] if len(self._offsets) == 1 else None
+
+    def fingerprint(self) -> str:
+        """SHA-256 of the first, middle and last 64 KiB of samples. It tells recordings apart."""
+        starts = 0, self.num_bytes // 2, max(self.num_bytes - 2**16, 0)
+        return hashlib.sha256(b"".join(self.stored_bytes(at, 2**16) for at in starts)).hexdigest()
 
     def read_into(self, start: int, channels: Sequence[int], outputs: Sequence[Samples]) -> None:
         position = start * self.row_bytes

@@ -1,0 +1,1 @@
+"""Editing a recording's annotations. Only `qt` needs a display."""
