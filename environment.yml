@@ -22,6 +22,7 @@ dependencies:
   - tbb-devel
   - zstd
   # To run
+  - jinja2
   - matplotlib-base
   - pyqtgraph
   - scipy

@@ -7,15 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from arraylab.api import detect, embed, extract, locate, plot
+    from arraylab.api import detect, embed, extract, locate, plot, survey
     from arraylab.bearings.recorded import direction_finder
     from arraylab.codec import compress
+    from arraylab.emitters.description import Emitter
     from arraylab.errors import InputError
     from arraylab.recording import Recording, open_recording
     from arraylab.signals import Signal
 
 # Each is loaded when it is first used, since the command imports this package too.
 _HOMES = {
+    "Emitter": "emitters.description",
     "InputError": "errors",
     "Recording": "recording",
     "Signal": "signals",
@@ -24,6 +26,7 @@ _HOMES = {
     "open_recording": "recording",
 }
 __all__ = [
+    "Emitter",
     "InputError",
     "Recording",
     "Signal",
@@ -35,6 +38,7 @@ __all__ = [
     "locate",
     "open_recording",
     "plot",
+    "survey",
 ]
 
 

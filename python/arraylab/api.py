@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from arraylab.detection.detector import Detector
 from arraylab.detection.offline import remarks, scan, stream_for
 from arraylab.errors import InputError
 from arraylab.model import CPU, Model
-from arraylab.recording import Recording, RecordingLike, open_recording
+from arraylab.recording import ReadOptions, Recording, RecordingLike, open_recording
 from arraylab.signals import Signal, table_order
 from arraylab.wording import describe_dropped_frames, plural
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from arraylab.bearings.recorded import Positions
+    from arraylab.surveying.findings import Survey
 
 
 def detect(
@@ -165,6 +167,55 @@ def extract(
     if count := sum(baseband.non_finite for baseband in basebands):
         warnings.warn(f"{plural(count, 'sample')} were not finite, and were zeroed", stacklevel=2)
     return Extracted(samples, basebands[0].output_rate, chosen[0].middle, chosen[0].start)
+
+
+def survey(
+    data: RecordingLike | Sequence[RecordingLike],
+    out: str | Path | None = None,
+    *,
+    baseline: str | Path | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> "Survey":
+    """Find who is on the air, in any number of recordings.
+
+    Args:
+        data: One or more of: a path, a folder of recordings, a `Recording`, or an array.
+        out: A folder for `signals.csv`, `emitters.csv` and `report.html`. With one, a survey that
+            was stopped resumes.
+        baseline: The folder of an earlier survey, to compare with.
+        scheduler: The address of a Dask scheduler, whose workers see the same paths.
+        overwrite: Replace an earlier survey in `out`.
+        **settings: Any of `detect`'s but `per_frame`.
+
+    Returns:
+        Its `signals`, `emitters` and `changes`. Each of its `problems`, a recording that could
+        not be read, is also a warning.
+
+    Raises:
+        InputError: No recording can be read, or an argument cannot be used.
+    """
+    from arraylab.recording.collecting import usable_recordings
+    from arraylab.surveying.pieces import Settings
+    from arraylab.surveying.running import run_survey
+
+    signature(detect).bind(data, per_frame=False, **settings)  # It refuses unknown names.
+    reading = ReadOptions(**{name: settings.pop(name, None) for name in vars(ReadOptions())})
+    named = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    recordings, problems = usable_recordings(named, reading)
+    found = run_survey(
+        recordings,
+        Settings.of(settings),
+        Path(out) if out else None,
+        baseline,
+        scheduler,
+        overwrite,
+        problems,
+    )
+    for problem in found.problems:
+        warnings.warn(problem, stacklevel=2)
+    return found
 
 
 def embed(source: RecordingLike, model: str | Path, **reading: Any) -> Floats:

@@ -17,7 +17,7 @@ NEEDS_GNU_RADIO = (
     "gr-arraylearn again, or run `arraylearn doctor`"
 )
 INTERRUPTED = 130  # the exit status after Ctrl-C
-DAMAGED = 3  # the exit status when the work was done, but on a damaged compressed file
+DAMAGED = 3  # the exit status when the work was done, but some input was damaged or unreadable
 
 flags = {"sample_rate": "--rate"}  # for each parameter; the subcommand that runs adds its own
 

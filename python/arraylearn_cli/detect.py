@@ -1,20 +1,35 @@
 """`arraylearn detect`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import click
 
-from arraylab.recording import ReadOptions, check_annotation_target, open_recording, write_annotated
+from arraylab.errors import InputError
+from arraylab.recording import (
+    ReadOptions,
+    Recording,
+    check_annotation_target,
+    open_recording,
+    write_annotated,
+)
+from arraylab.recording.collecting import usable_recordings
+from arraylab.recording.digital_rf_format import channel_folders
 from arraylab.recording.streaming import SampleStream, open_stream
 from arraylab.signals import Signal, table_order
 from arraylearn_cli import options, reports
-from arraylearn_cli.console import INTERRUPTED, note
+from arraylearn_cli.console import DAMAGED, INTERRUPTED, note, printable
 
 if TYPE_CHECKING:
-    from arraylab.detection.stream import Report
+    from arraylab.detection.stream import Report, SignalStream
 
 Span = tuple[float, float]
+
+
+class _Style(NamedTuple):
+    as_json: bool
+    lines: bool
+    per_frame: bool
 
 
 @click.command()
@@ -48,10 +63,15 @@ def detect(
     """Find every signal in a recording, with its times, edges and power.
 
     RECORDING is SigMF, WAV, another SDR program's file, or raw files: one an antenna, or one
-    interleaved.
+    interleaved. With a folder, each recording is taken in turn, and JSON rows gain `recording`.
     """
     if not plot and (time_ms or band or colour):
         raise click.UsageError("--zoom-time, --zoom-band and --colour are for a --plot")
+    style = _Style(as_json, lines, per_frame)
+    if any(path.is_dir() and not channel_folders(path) for path in paths):
+        if plot or annotate:
+            raise click.UsageError("--plot and --annotate take one recording, not a folder")
+        return _detect_each(paths, reading, settings, style)
     # A plot or an annotated copy reads the samples again, so a pipe's must then be kept.
     piped = paths == [Path("-")] and not (plot or annotate)
     source = open_stream(reading) if piped else open_recording(paths, reading)
@@ -69,32 +89,11 @@ def detect(
         plots.check_plot_target(plot, overwrite)
         plots.plot_limits(recording, time_ms, band)
 
-    from arraylearn_cli.scanning import scan_to_end, stream_from
+    from arraylearn_cli.scanning import stream_from
 
     settings["azimuth"] |= colour == "bearing"
     stream = stream_from(recording, settings)
-    rate, signals, printed = recording.require_sample_rate(), list[Signal](), 0
-    # Whole signals arrive as they end, so their table waits to be sorted. The rest streams.
-    sorted_table = not (as_json or per_frame)
-
-    def receive(report: "Report") -> None:
-        nonlocal printed
-        rows = [heard.signal for heard in (report.on_air if per_frame else report.ended)]
-        if sorted_table or plot or annotate:
-            signals.extend(rows)
-        if as_json:
-            reports.print_json_lines(rows)
-        elif per_frame:
-            reports.print_rows(rows, rate, printed + 1)
-            printed += len(rows)
-
-    if not as_json:
-        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(stream.bearings))
-    finished = scan_to_end(source, stream, receive, per_frame)
-    if not per_frame:
-        signals.sort(key=table_order)
-    if sorted_table:
-        _print_table(signals, rate, lines)
+    signals, finished = _print_signals(source, stream, style, keep=bool(plot or annotate))
     if annotate:
         annotations, positions = map(Signal.to_annotation, signals), settings["positions"]
         written = write_annotated(
@@ -108,6 +107,68 @@ def detect(
         figure = plots.signals_figure(recording, signals, time_ms, band, colour or "plain")
         plots.save_figure(figure, plot, overwrite)
         note(f"wrote {plot}")
+
+
+def _detect_each(
+    paths: list[Path], reading: ReadOptions, settings: dict[str, Any], style: _Style
+) -> None:
+    from arraylab.detection.offline import stream_for
+    from arraylearn_cli.scanning import detector_from
+
+    recordings, problems = usable_recordings(paths, reading)
+    detector, done = detector_from(settings), 0
+    for problem in problems:
+        note(f"error: {problem}")
+    for recording in recordings:
+        options.accept([recording])
+        try:
+            stream = stream_for(recording, detector, **settings)
+            if not style.as_json:
+                print("\n" * bool(done) + printable(recording.name))
+            if not _print_signals(recording, stream, style, name=recording.name)[1]:
+                note(f"stopped at sample {stream.samples_done:,} of {recording.name}")
+                raise SystemExit(INTERRUPTED)
+            done += 1
+        except InputError as error:
+            note(f"error: {recording.name}: {str(error).removeprefix(f'{recording.name}: ')}")
+    if problems or done < len(recordings):
+        raise SystemExit(DAMAGED if done else 1)
+
+
+def _print_signals(
+    source: Recording | SampleStream,
+    stream: "SignalStream",
+    style: _Style,
+    keep: bool = False,
+    name: str | None = None,
+) -> tuple[list[Signal], bool]:
+    """Returns the rows, if they are to be kept, and whether the scan came to its end."""
+    from arraylearn_cli.scanning import scan_to_end
+
+    recording = source.head if isinstance(source, SampleStream) else source
+    rate, signals, printed = recording.require_sample_rate(), list[Signal](), 0
+    # Whole signals arrive as they end, so their table waits to be sorted. The rest streams.
+    sorted_table = not (style.as_json or style.per_frame)
+
+    def receive(report: "Report") -> None:
+        nonlocal printed
+        rows = [heard.signal for heard in (report.on_air if style.per_frame else report.ended)]
+        if sorted_table or keep:
+            signals.extend(rows)
+        if style.as_json:
+            reports.print_json_lines(rows, name)
+        elif style.per_frame:
+            reports.print_rows(rows, rate, printed + 1)
+            printed += len(rows)
+
+    if not style.as_json:
+        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(stream.bearings))
+    finished = scan_to_end(source, stream, receive, style.per_frame)
+    if not style.per_frame:
+        signals.sort(key=table_order)
+    if sorted_table:
+        _print_table(signals, rate, style.lines)
+    return signals, finished
 
 
 def _print_table(signals: list[Signal], rate: float, with_lines: bool) -> None:

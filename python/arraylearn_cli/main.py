@@ -38,6 +38,7 @@ MODULES = {  # of each subcommand
     "pretrain": "train",
     "record": "record",
     "simulate": "simulate",
+    "survey": "survey",
     "train-detector": "train",
 }
 

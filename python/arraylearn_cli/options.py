@@ -10,9 +10,9 @@ import click
 
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, Recording
+from arraylab.recording.collecting import require_usable
 from arraylab.recording.compressed_format import is_damaged
 from arraylab.recording.geometry import parse_points
-from arraylab.spectral.frame import MAX_ANTENNAS
 from arraylearn_cli.console import note
 
 Command = Callable[..., None]
@@ -109,13 +109,7 @@ def accept(
     if need_signal and all(recording.is_silent for recording in recordings):
         raise InputError(f"{recordings[0].name}: is silent, so there is nothing to learn from")
     for recording in recordings:
-        if need_rate:
-            recording.require_sample_rate()
-        if recording.num_channels > MAX_ANTENNAS:
-            raise InputError(
-                f"{recording.name}: has {recording.num_channels} channels; "
-                f"pick up to {MAX_ANTENNAS} with --channels"
-            )
+        require_usable(recording, need_rate)
     for recording in recordings:
         watch_for_damage(recording)
         for text in recording.notes:

@@ -40,16 +40,17 @@ def describe_lines(lines: Sequence[Signal]) -> str:
     )
 
 
-def print_json_lines(signals: Sequence[Signal]) -> None:
-    _write([_json_line(signal) for signal in signals])
+def print_json_lines(signals: Sequence[Signal], recording: str | None = None) -> None:
+    end = "}\n" if recording is None else f', "recording": {json.dumps(recording)}}}\n'
+    _write([_json_fields(signal) + end for signal in signals])
 
 
-def _json_line(signal: Signal) -> str:
+def _json_fields(signal: Signal) -> str:
     usual = _USUAL_JSON % (*signal[:7], "true" if signal.line else "false")
     if signal.count(None) == len(signal) - len(_USUAL_FIELDS):
-        return usual + "}\n"
+        return usual
     rest = {name: value for name, value in signal.to_fields().items() if name not in _USUAL_FIELDS}
-    return f"{usual}, {json.dumps(rest)[1:]}\n"
+    return f"{usual}, {json.dumps(rest)[1:-1]}"
 
 
 def _remarks(signal: Signal) -> str:

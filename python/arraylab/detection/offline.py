@@ -10,27 +10,34 @@ from arraylab.detection.detector import Detector
 from arraylab.detection.stream import Reader, Report, SignalStream
 from arraylab.recording import Recording
 from arraylab.recording.streaming import SampleStream
-from arraylab.recording.timeline import Frame, cut_frames
+from arraylab.recording.timeline import Frame, cut_span
 from arraylab.wording import describe_dropped_frames, plural
 
 BATCH_SAMPLES = 1 << 24  # over all antennas. The threads wait for each other between batches.
 MAX_BATCH_FRAMES = 256
 
+Span = tuple[int, int]  # the first sample, and the end
+
 
 def scan(
-    source: Recording | SampleStream, stream: SignalStream, per_frame: bool = False
+    source: Recording | SampleStream,
+    stream: SignalStream,
+    per_frame: bool = False,
+    span: Span | None = None,
 ) -> Iterator[Report]:
     """Reports as it goes. Whoever stops early can have the open signals from `stream.flush`."""
     recording = source.head if isinstance(source, SampleStream) else source
-    for frames, read in batches(source, stream.detector.shape.samples):
+    for frames, read in batches(source, stream.detector.shape.samples, span):
         yield stream.process(frames, read, per_frame)
     if not stream.samples_done:
         raise recording.nothing_finite()
     yield stream.flush()
 
 
-def batches(source: Recording | SampleStream, length: int) -> Iterator[tuple[list[Frame], Reader]]:
-    """Frames of up to `length` samples, and what reads them."""
+def batches(
+    source: Recording | SampleStream, length: int, span: Span | None = None
+) -> Iterator[tuple[list[Frame], Reader]]:
+    """Frames of up to `length` samples, and what reads them. `span` limits a recording's."""
     if isinstance(source, SampleStream):  # A pipe may be live, so each frame goes on at once.
         tuning = source.head.captures[0].frequency or 0, source.head.require_sample_rate()
         for number, block in enumerate(source.blocks(length)):
@@ -42,7 +49,12 @@ def batches(source: Recording | SampleStream, length: int) -> Iterator[tuple[lis
         recording.read_into(frame.start, rows := list(room))
         return rows
 
-    frames = cut_frames(recording.captures, recording.require_sample_rate(), length)
+    frames = cut_span(
+        recording.captures,
+        recording.require_sample_rate(),
+        length,
+        *(span or (0, recording.num_samples)),
+    )
     count = min(max(BATCH_SAMPLES // (length * recording.num_channels), 8), MAX_BATCH_FRAMES)
     while batch := list(islice(frames, count)):
         yield batch, read

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -97,26 +98,46 @@ def _open_files(typed: Sequence[str | Path], options: ReadOptions) -> Recording:
 
 
 def find_recordings(
-    paths: Sequence[str | Path], options: ReadOptions = _NO_OPTIONS
+    paths: Sequence[str | Path],
+    options: ReadOptions = _NO_OPTIONS,
+    errors: list[InputError] | None = None,
 ) -> list[Recording]:
     """Open each recording named, and every one under each folder named.
 
-    In a folder, `datatype` applies only to raw files.
+    In a folder, `datatype` applies only to raw files. With `errors`, what cannot be opened is
+    noted there, and passed over.
     """
     options.check()
-    recordings: dict[int, tuple[Source, ReadOptions]] = {}
+    sources: dict[int, tuple[Source, ReadOptions]] = {}
     for path in map(Path, paths):
-        is_folder = os.path.isdir(path)
-        found = sorted(_search(path, options)) if is_folder else [_main_file(path, options)]
-        if not found:
-            raise InputError(f"{path}: holds no recordings; for .bin or .dat, pass `datatype`")
+        is_folder, found = os.path.isdir(path), []
+        with _noting(errors):
+            found = (
+                sorted(_search(path, options, errors)) if is_folder else [_main_file(path, options)]
+            )
+            if not found:
+                raise InputError(f"{path}: holds no recordings; for .bin or .dat, pass `datatype`")
         for file in found:
             is_raw = file.suffix.lower() in {*DATATYPE_BY_SUFFIX, *UNTYPED_SUFFIXES}
             own = replace(options, datatype=None) if is_folder and not is_raw else options
-            for source in read_sources(file, own, options.num_channels or 1):
-                recordings[id(source)] = source, own
-    distinct = _distinct([source for source, _ in recordings.values()])
-    return [Recording(*recordings[id(source)]) for source in distinct]
+            with _noting(errors):
+                for source in read_sources(file, own, options.num_channels or 1):
+                    sources[id(source)] = source, own
+    recordings = []
+    for source in _distinct([source for source, _ in sources.values()]):
+        with _noting(errors):
+            recordings.append(Recording(*sources[id(source)]))
+    return recordings
+
+
+@contextmanager
+def _noting(errors: list[InputError] | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if errors is None:
+            raise
+        errors.append(error)
 
 
 def only_source(sources: Sequence[Source], file: Path) -> Source:
@@ -154,11 +175,15 @@ def _main_file(path: Path, options: ReadOptions) -> Path:
     return path
 
 
-def _search(folder: Path, options: ReadOptions) -> Iterator[Path]:
+def _search(folder: Path, options: ReadOptions, errors: list[InputError] | None) -> Iterator[Path]:
+    def note(error: OSError) -> None:
+        if errors is not None:
+            errors.append(InputError(f"{error.filename}: cannot read: {error.strerror}"))
+
     suffixes = {META, COLLECTION, ARCHIVE, *DATATYPE_BY_SUFFIX, *HEADER_SUFFIXES}
     if options.datatype is not None:
         suffixes |= UNTYPED_SUFFIXES
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, onerror=note):
         if channels := channel_folders(Path(parent)):
             yield Path(parent)
             if Path(parent) in channels:

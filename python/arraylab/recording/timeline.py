@@ -3,7 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 
 from arraylab._core import timeline as _timeline
@@ -119,6 +119,26 @@ def cut_frames(captures: Sequence[Capture], rate: float | None, length: int) -> 
     """The frames of at most `length` samples that a block would cut from the same stream."""
     end = captures[-1].sample_start + captures[-1].sample_count
     return _cut(to_segments(captures, rate), rate, end, length)
+
+
+def cut_span(
+    captures: Sequence[Capture], rate: float | None, length: int, start: int, end: int
+) -> Iterator[Frame]:
+    """The same, as if the stream held only the samples from `start` to `end`."""
+    own = [
+        replace(
+            each,
+            sample_start=first - start,
+            sample_count=last - first,
+            time_ns=each.time_at(first - each.sample_start, rate),
+        )
+        for each in captures
+        if (first := max(each.sample_start, start))
+        < (last := min(each.sample_start + each.sample_count, end))
+    ]
+    for frame in cut_frames(own, rate, length):
+        frame.start += start
+        yield frame
 
 
 def _cut(segments: Iterable[Segment], rate: float | None, end: int, length: int) -> Iterator[Frame]:

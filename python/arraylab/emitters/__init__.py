@@ -1,0 +1,1 @@
+"""Which transmissions share a transmitter, and what each transmitter does."""

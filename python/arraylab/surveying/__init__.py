@@ -1,0 +1,1 @@
+"""Who is on the air, over any number of recordings. docs/surveying.md describes it."""
