@@ -1,25 +1,28 @@
 """Matches found boxes with labelled ones, one to one."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from arraylab.arrays import Floats, Integers
 
 USUAL_IOU, TIGHT_IOU = 0.5, 0.8
+FRAME_SPACING_BINS = 1 << 17
+MAX_PAIRS_AT_ONCE = 1 << 19  # It bounds the memory.
 Boxes = Floats  # [boxes, (start, end, lower, upper)]
 
 
 @dataclass(frozen=True)
 class Score:
-    labelled: int = 0
-    found: int = 0
-    hits: int = 0
-    tight_hits: int = 0  # at IoU 0.8
-    overlapping: int = 0  # labels that share time and spectrum with another
-    overlapping_hits: int = 0
-    width_errors: tuple[float, ...] = ()  # of each hit, as a share of the label's width
+    labelled: int
+    found: int
+    hits: int
+    tight_hits: int  # at IoU 0.8
+    width_errors: Floats = field(repr=False)  # of each hit, as a share of the label's width
+    scenes: list[tuple[Boxes, Integers]] = field(repr=False)  # the labels, and which were hit
 
     @property
     def f1(self) -> float:
@@ -45,9 +48,16 @@ class Score:
     def false(self) -> int:
         return self.found - self.hits
 
-    @property
+    @cached_property
     def overlap_recall(self) -> float | None:
-        return self.overlapping_hits / self.overlapping if self.overlapping else None
+        """Of labels that share time and spectrum with another."""
+        overlapping = hits = 0
+        for truth, hit in self.scenes:
+            shared = np.zeros(len(truth), bool)
+            for first, second, _ in _overlapping_pairs(truth, truth):
+                shared[first[first != second]] = True
+            overlapping, hits = overlapping + int(shared.sum()), hits + int(shared[hit].sum())
+        return hits / overlapping if overlapping else None
 
     @property
     def median_width_error(self) -> float | None:
@@ -56,15 +66,14 @@ class Score:
 
 def score_boxes(scenes: Iterable[tuple[Boxes, Boxes]], min_iou: float = USUAL_IOU) -> Score:
     """Each scene is a pair, (labelled, found)."""
-    counts, errors = np.array(astuple(Score())[:-1]), list[float]()
+    counts, errors, kept = np.zeros(4, int), [np.empty(0)], []
     for truth, guess in scenes:
         labels, rows, agreement = match(truth, guess, min_iou)
-        first, second, _ = _overlapping_pairs(truth, truth)
-        shared = np.bincount(first[first != second], minlength=len(truth)) > 0
-        tight = np.sum(agreement >= TIGHT_IOU)
-        counts += len(truth), len(guess), len(labels), tight, shared.sum(), shared[labels].sum()
-        errors += np.abs(np.diff(guess[rows, 2:]) / np.diff(truth[labels, 2:]) - 1)[:, 0].tolist()
-    return replace(Score(*counts.tolist()), width_errors=tuple(errors))
+        counts += len(truth), len(guess), len(labels), np.sum(agreement >= TIGHT_IOU)
+        errors.append(np.abs(np.diff(guess[rows, 2:]) / np.diff(truth[labels, 2:]) - 1)[:, 0])
+        kept.append((truth, labels))
+    labelled, found, hits, tight_hits = counts.tolist()
+    return Score(labelled, found, hits, tight_hits, np.concatenate(errors), kept)
 
 
 def score_bands(frames: Iterable[tuple[Floats, Floats]], min_iou: float = USUAL_IOU) -> Score:
@@ -72,14 +81,20 @@ def score_bands(frames: Iterable[tuple[Floats, Floats]], min_iou: float = USUAL_
     sides: tuple[list[Boxes], list[Boxes]] = [np.empty((0, 4))], [np.empty((0, 4))]
     for number, pair in enumerate(frames):
         for side, bands in zip(sides, pair, strict=True):
-            side.append(np.hstack([np.full((len(bands), 2), [number, number + 1]), bands[:, :2]]))
+            # Frames lie apart in frequency too, so that a sweep along it meets one at a time.
+            edges = bands[:, :2].astype(float) + number * FRAME_SPACING_BINS
+            side.append(np.hstack([np.full((len(bands), 2), [number, number + 1]), edges]))
     return score_boxes([(np.vstack(sides[0]), np.vstack(sides[1]))], min_iou)
 
 
 def match(truth: Boxes, guess: Boxes, min_iou: float) -> tuple[Integers, Integers, Floats]:
     """The labels and rows that pair off, best first, and the IoU of each pair."""
-    labels, rows, agreement = _overlapping_pairs(truth, guess)
-    order = np.argsort(-agreement, kind="stable")[: np.count_nonzero(agreement >= min_iou)]
+    close = [
+        (a[iou >= min_iou], b[iou >= min_iou], iou[iou >= min_iou])
+        for a, b, iou in _overlapping_pairs(truth, guess)
+    ]
+    labels, rows, agreement = map(np.concatenate, zip(*close, strict=True))
+    order = np.argsort(-agreement, kind="stable")
     used_labels, used_rows, kept = set(), set(), []
     for pair, label, row in zip(order, labels[order].tolist(), rows[order].tolist(), strict=True):
         if label not in used_labels and row not in used_rows:
@@ -89,28 +104,44 @@ def match(truth: Boxes, guess: Boxes, min_iou: float) -> tuple[Integers, Integer
     return labels[kept], rows[kept], agreement[kept]
 
 
-def _overlapping_pairs(first: Boxes, second: Boxes) -> tuple[Integers, Integers, Floats]:
-    """A sweep along time: of two boxes that overlap, one starts within the other."""
-    parts = [
-        _with_iou(first, second, *pair)
-        for pair in (
-            *_starting_within(first, second, "left"),
-            *((b, a) for a, b in _starting_within(second, first, "right")),
-        )
-    ]
-    a, b, agreement = map(np.concatenate, zip(*parts, strict=True))
-    return a, b, agreement
+def _overlapping_pairs(first: Boxes, second: Boxes) -> Iterator[tuple[Integers, Integers, Floats]]:
+    """A sweep along time or frequency, whichever meets fewer pairs.
+
+    Of two spans that overlap, one starts within the other.
+    """
+    forward, backward = min(
+        (
+            (_Starts.within(one, other, "left"), _Starts.within(other, one, "right"))
+            for one, other in ((first[:, :2], second[:, :2]), (first[:, 2:], second[:, 2:]))
+        ),
+        key=lambda sweep: sweep[0].counts.sum() + sweep[1].counts.sum(),
+    )
+    for a, b in forward.pairs():
+        yield _with_iou(first, second, a, b)
+    for b, a in backward.pairs():
+        yield _with_iou(first, second, a, b)
 
 
-def _starting_within(outer: Boxes, inner: Boxes, side: str) -> Iterable[tuple[Integers, Integers]]:
-    order = np.argsort(inner[:, 0])
-    firsts = np.searchsorted(inner[order, 0], outer[:, 0], side)  # type: ignore[call-overload]
-    counts = np.maximum(np.searchsorted(inner[order, 0], outer[:, 1]) - firsts, 0)
-    # A few million pairs at a time, which bounds the memory.
-    for group in np.array_split(np.arange(len(outer)), counts.sum() // (1 << 21) + 1):
-        own = counts[group]
-        places = np.arange(own.sum()) + np.repeat(firsts[group] - (np.cumsum(own) - own), own)
-        yield np.repeat(group, own), order[places]
+class _Starts(NamedTuple):
+    """For each outer span, the inner ones that start within it, as a run of `order`."""
+
+    order: Integers
+    firsts: Integers
+    counts: Integers
+
+    @classmethod
+    def within(cls, outer: Floats, inner: Floats, side: Literal["left", "right"]) -> "_Starts":
+        order = np.argsort(inner[:, 0])
+        starts = inner[order, 0]
+        firsts = np.searchsorted(starts, outer[:, 0], side)
+        return cls(order, firsts, np.maximum(np.searchsorted(starts, outer[:, 1]) - firsts, 0))
+
+    def pairs(self) -> Iterator[tuple[Integers, Integers]]:
+        groups = self.counts.sum() // MAX_PAIRS_AT_ONCE + 1
+        for group in np.array_split(np.arange(len(self.counts)), groups):
+            own = self.counts[group]
+            shifts = self.firsts[group] - (np.cumsum(own) - own)
+            yield np.repeat(group, own), self.order[np.arange(own.sum()) + np.repeat(shifts, own)]
 
 
 def _with_iou(

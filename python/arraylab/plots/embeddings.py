@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from arraylab.embedding.store import index_path
 from arraylab.errors import InputError
-from arraylab.files import new_file
+from arraylab.plots.signals import save_figure, set_title
+from arraylab.wording import plural
 
 MOST_FRAMES, MOST_VALUES = 2000, 2048
 
@@ -36,6 +37,5 @@ def plot_embeddings(embeddings: Path, path: Path, overwrite: bool = False) -> No
     dots = axes.scatter(points[:, 0], points[:, 1], c=colours)
     figure.colorbar(dots, label="Centre frequency, MHz" if retuned else "Frame")
     axes.set(xlabel="First principal component", ylabel="Second principal component")
-    axes.set_title(f"{embeddings.name}: {len(stored):,} frames", parse_math=False)
-    with new_file(path, overwrite=overwrite) as partial:
-        figure.savefig(partial, dpi=110)
+    set_title(axes, embeddings, plural(len(stored), "frame"))
+    save_figure(figure, path, overwrite, dpi=110)

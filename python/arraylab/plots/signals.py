@@ -42,6 +42,11 @@ def save_figure(figure: Figure, path: Path, overwrite: bool = False, dpi: int = 
         figure.savefig(partial, dpi=dpi)
 
 
+def set_title(axes: Axes, file: Path, remark: str) -> None:
+    # A name that is not UTF-8 holds surrogates, which no font can draw.
+    axes.set_title(f"{file.name.encode(errors='replace').decode()}: {remark}", parse_math=False)
+
+
 def plot_limits(
     recording: Recording, time_ms: Span | None, band: Span | None
 ) -> tuple[Span, Span, float | None]:
@@ -110,9 +115,7 @@ def signals_figure(
     counts = plural(len(numbers) - lines, "signal") + f", {plural(lines, 'steady line')}" * bool(
         lines
     )
-    # A name that is not UTF-8 holds surrogates, which no font can draw.
-    name = Path(recording.name).name.encode(errors="replace").decode()
-    axes.set_title(f"{name}: {counts}", parse_math=False)
+    set_title(axes, Path(recording.name), counts)
     return figure
 
 

@@ -9,11 +9,13 @@ from arraylab.arrays import Complexes, Floats, Integers
 from arraylab.detection.labels import Labels, read_labels, recording_frames
 from arraylab.errors import InputError
 from arraylab.recording import Recording, timeline
+from arraylab.recording.datatypes import parse_datatype
 from arraylab.spectral.bands import to_position
 from arraylab.spectral.frame import FrameShape
 from arraylab.training.store import MAX_BANDS
 from arraylab.training.targets import Boxes
 from arraylab.training.task import Example
+from arraylab.wording import describe_dropped_frames
 
 VALIDATION_SHARE = 0.2
 FEWEST_RECORDINGS_TO_SPLIT = 5
@@ -42,23 +44,33 @@ class Frame(NamedTuple):
     def read(self) -> Complexes:
         return self.recording.read(self.span.start, self.span.length)
 
+    def is_finite(self) -> bool:
+        """Only floats have to be read."""
+        is_float = parse_datatype(self.recording.datatype, "").component.startswith("f")
+        return not is_float or bool(np.isfinite(self.read().view(np.float32)).all())
+
     def read_finite(self) -> Complexes:
         """Silence, which teaches nothing, in place of a frame that is not finite."""
         samples = self.read()
         return samples if np.isfinite(samples.view(np.float32)).all() else np.zeros_like(samples)
 
 
-def all_frames(recordings: Sequence[Recording], shape: FrameShape) -> list[Frame]:
-    return [
+def all_frames(
+    recordings: Sequence[Recording], shape: FrameShape, report: Callable[[str], object] = str
+) -> list[Frame]:
+    frames = [
         Frame(recording, span)
         for recording in recordings
         for span in recording_frames(recording, shape)
-        if span.length >= SHORTEST_SHARE * shape.samples
     ]
+    return _usable(frames, shape, report)
 
 
 def frames_with_labels(
-    recordings: Sequence[Recording], shape: FrameShape, fully_labelled: bool = False
+    recordings: Sequence[Recording],
+    shape: FrameShape,
+    fully_labelled: bool = False,
+    report: Callable[[str], object] = str,
 ) -> list[Frame]:
     frames = [
         Frame(labels.recording, span, bands, labels)
@@ -75,8 +87,19 @@ def frames_with_labels(
                 f"{frame.recording.name}: the frame at sample {frame.span.start} has more than "
                 f"{MAX_BANDS} labels; shorten the frame with `slices`"
             )
-    long_enough = [frame for frame in frames if frame.span.length >= SHORTEST_SHARE * shape.samples]
-    return [frame for frame in long_enough if frame.read_finite().any()]
+    return [frame for frame in _usable(frames, shape, report) if frame.read().any()]
+
+
+def _usable(frames: list[Frame], shape: FrameShape, report: Callable[[str], object]) -> list[Frame]:
+    """Those that are long enough, and finite."""
+    frames = [frame for frame in frames if frame.span.length >= SHORTEST_SHARE * shape.samples]
+    finite = [frame for frame in frames if frame.is_finite()]
+    if frames and not finite:
+        name = frames[0].recording.name
+        raise InputError(f"{name}: its samples are not finite; is `datatype` right?")
+    if len(finite) < len(frames):
+        report(describe_dropped_frames(len(frames) - len(finite)))
+    return finite
 
 
 def split(
