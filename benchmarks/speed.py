@@ -41,6 +41,7 @@ CASES: dict[str, dict[str, Any]] = {
     "16-bit-interleaved": {"datatype": "ci16_le", "interleaved": True},
     "empty": {"band": "empty"},
     "crowded": {"band": "crowded"},
+    **{band: {"band": band, "length": "tenfold"} for band in ("steady", "packets")},
 }
 COMPANIONS = {  # These have peers of another kind, and tables of their own.
     "radio": "radio.py",

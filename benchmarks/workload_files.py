@@ -9,7 +9,7 @@ import numpy as np
 from arraylab.arrays import Complexes
 from arraylab.simulation.emitters import STEADY, Emitter
 from arraylab.simulation.presets import Preset
-from arraylab.simulation.recordings import NOISE_AMPLITUDE
+from arraylab.simulation.recordings import NOISE_AMPLITUDE, Simulation
 from arraylab.simulation.scene import draw_emitters, draw_receiver, render
 from workload import TINY_SAMPLES, Workload
 
@@ -35,6 +35,10 @@ def write(work: Workload) -> None:
 def _scene(antennas: int, band: str) -> Complexes:
     rng = np.random.default_rng(SEED)
     receiver = draw_receiver(rng, Preset.REFERENCE, antennas, BINS)
+    if band in ("steady", "packets"):  # One scene, in place of a new one in every frame.
+        simulation = Simulation(Preset.PACKETS if band == "packets" else Preset.REFERENCE)
+        count = SCENE_FRAMES * TINY_SAMPLES
+        return simulation.scene(rng, (SEED,), receiver, count)[0] * NOISE_AMPLITUDE
     frames = []
     for _ in range(SCENE_FRAMES):
         emitters = {

@@ -71,9 +71,10 @@ struct python_engine {
                   const py::object& zoom,
                   bool steering,
                   int threads,
-                  int64_t milestone_samples)
+                  int64_t milestone_samples,
+                  bool backstop)
         : shape(antennas, fft_size, slices),
-          core({ shape, threshold, steering, threads, milestone_samples },
+          core({ shape, threshold, steering, threads, milestone_samples, backstop },
                { wrap(bands), wrap(timing), wrap(zoom) })
     {
     }
@@ -163,7 +164,8 @@ void bind_detect(py::module module)
                       py::object,
                       bool,
                       int,
-                      int64_t>(),
+                      int64_t,
+                      bool>(),
              "antennas"_a,
              "fft_size"_a,
              "slices"_a,
@@ -173,7 +175,8 @@ void bind_detect(py::module module)
              "zoom"_a,
              "steering"_a = false,
              "threads"_a = 0,
-             "milestone_samples"_a = 0)
+             "milestone_samples"_a = 0,
+             "backstop"_a = true)
         .def("process", &python_engine::process, "frames"_a, "read"_a)
         .def("flush", [](python_engine& self) { return to_python(self.core.flush()); })
         .def("set_threshold",

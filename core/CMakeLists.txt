@@ -20,6 +20,7 @@ add_library(arraylab_core STATIC
     samples/conversion.cc
 
     detect/activity.cc
+    detect/backstop.cc
     detect/boxes.cc
     detect/burst_finder.cc
     detect/burst_measures.cc
@@ -28,6 +29,7 @@ add_library(arraylab_core STATIC
     detect/engine.cc
     detect/frame_survey.cc
     detect/recent_frames.cc
+    detect/ridges.cc
     detect/tracker.cc
 
     spectral/channeliser.cc

@@ -25,6 +25,6 @@ def command(work: Workload) -> list[str]:
 
 
 def library(work: Workload) -> None:
-    from gnuradio import arraylearn
+    import arraylab
 
-    arraylearn.find_signals(work.recording(), fft_size=work.fft_size)
+    arraylab.detect(work.recording(), fft_size=work.fft_size)

@@ -33,6 +33,7 @@ finding repeated(const finding& before, interval time, bool ongoing)
     again.found.place.time = time;
     again.found.ongoing = ongoing;
     again.found.age++;
+    again.found.loud = false;
     return again;
 }
 
@@ -67,12 +68,14 @@ std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>&
 void burst_finder::forget()
 {
     d_watched.clear();
+    d_backstop.forget();
     d_still_on.clear();
 }
 
 bool burst_finder::has_unfinished() const
 {
-    return any(d_watched, [](const auto& watched) { return watched.unfinished; });
+    return d_backstop.is_waiting() ||
+           any(d_watched, [](const auto& watched) { return watched.unfinished; });
 }
 
 const finding* burst_finder::still_on_in(interval band, double min_iou) const
@@ -252,6 +255,9 @@ std::vector<burst> burst_finder::find(const recent_frames& recent,
     }
 
     auto lost = suppress(recent, findings);
+    if (d_with_backstop) {
+        d_backstop.complete(recent, d_zoom, findings);
+    }
     measure(recent, tuning, d_steering, findings);
     std::vector<burst> bursts;
     for (const auto& each : findings) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "detect/burst_measures.h"
+#include "detect/backstop.h"
 #include "detect/burst_timer.h"
 #include <list>
 
@@ -17,8 +17,10 @@ namespace arraylab {
 class burst_finder
 {
 public:
-    burst_finder(networks models, bool steering)
-        : d_models(std::move(models)), d_steering(steering)
+    burst_finder(networks models, bool steering, bool with_backstop)
+        : d_models(std::move(models)),
+          d_steering(steering),
+          d_with_backstop(with_backstop)
     {
     }
 
@@ -43,7 +45,8 @@ private:
     std::vector<box> judge(const recent_frames& recent, std::vector<finding>& findings);
 
     const networks d_models;
-    const bool d_steering;
+    const bool d_steering, d_with_backstop;
+    backstop d_backstop;
     burst_timer d_timer;
     burst_zoom d_zoom;
     std::list<watched_band> d_watched;

@@ -33,7 +33,7 @@ engine::engine(const engine_settings& settings, networks models)
       d_context_frames((burst_timer::window_steps / 4 + d_shape.slices - 1) /
                        d_shape.slices),
       d_ring(d_context_frames + 1 + 2 * d_pool.size() - 1),
-      d_finder(d_models, d_steering),
+      d_finder(d_models, d_steering, settings.backstop),
       d_tracker(d_shape.fft_size / 2)
 {
 }

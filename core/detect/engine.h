@@ -46,6 +46,7 @@ struct engine_settings {
     //! If not 0, a long transmission is also reported each time that it grows by this
     //! many samples. Its last row then always comes, even under the threshold.
     int64_t milestone_samples = 0;
+    bool backstop = true; //!< Training, which collects the networks' views, does without.
 };
 
 /*!

@@ -371,6 +371,7 @@ void frame_surveyor::propose(const network& bands, surveyed_frame& frame)
 {
     const double bins = d_shape.fft_size, start = frame.start;
     frame.proposals.clear();
+    frame.ridges.clear();
     frame.noise.assign(d_shape.fft_size / floor_bins, tiny);
     if (frame.quiet_power == 0) {
         return;
@@ -392,6 +393,7 @@ void frame_surveyor::propose(const network& bands, surveyed_frame& frame)
         const float level = std::clamp(floor.at(point) / level_scale, -40.0f, 40.0f);
         frame.noise[point] += frame.quiet_power * std::exp2(level);
     }
+    frame.ridges = find_ridges(frame, d_shape.fft_size);
 }
 
 } // namespace arraylab

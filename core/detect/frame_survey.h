@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detect/networks.h"
+#include "detect/ridges.h"
 #include "spectral/covariance_estimator.h"
 #include "spectral/feature_extractor.h"
 #include "spectral/spectrogram.h"
@@ -30,6 +31,7 @@ struct surveyed_frame {
     aligned_vector<float> mean_power, min_power, tracked_floor; //!< [cells]
 
     std::vector<proposal> proposals;
+    std::vector<ridge> ridges;
     std::vector<float> noise; //!< [bins / 16]: the network's floor, as slices give power
 };
 

@@ -35,6 +35,7 @@ void track::extend(const burst& next)
     d_weight += weight;
     d_confidence += weight * next.confidence;
     d_line += weight * next.line;
+    d_loud_time += next.loud * time.size();
     d_power += weight * next.power;
     d_noise += weight * next.noise;
 
@@ -47,6 +48,12 @@ void track::extend(const burst& next)
     if (next.steering && (next.age == 0 || !d_steering)) {
         d_steering = d_steering ? * d_steering += *next.steering : *next.steering;
     }
+}
+
+float track::confidence() const
+{
+    const bool loud = d_loud_time > 0.3 * d_time.size();
+    return std::max<float>(d_confidence / d_weight, loud * loud_confidence);
 }
 
 void track::continue_to(double end)

@@ -14,7 +14,7 @@ public:
 
     uint64_t id() const { return d_id; }
     box place() const;
-    float confidence() const { return d_confidence / d_weight; }
+    float confidence() const;
     double power() const { return d_power / d_weight; }
     double noise() const { return d_noise / d_weight; }
     bool is_line() const { return d_line > 0.5 * d_weight; }
@@ -50,6 +50,7 @@ private:
     bool d_at_seam =
         false; // It was on as a run ended, and the next cannot see back to it.
     double d_weight = 0, d_confidence = 0, d_line = 0, d_power = 0, d_noise = 0;
+    double d_loud_time = 0;
     // The edges are counted from the first burst's, and weighted by energy.
     interval d_first_band, d_last_band, d_edges{}, d_squared_edges{};
     double d_energy = 0;

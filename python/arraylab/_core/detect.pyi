@@ -59,6 +59,7 @@ class Engine:
         steering: bool = False,
         threads: int = 0,
         milestone_samples: int = 0,
+        backstop: bool = True,
     ) -> None: ...
     def process(
         self,

@@ -147,7 +147,9 @@ def collect_views(
     antennas, count = samples.shape
     collector = _Collector(rng, boxes, count, shape, networks)
     callbacks = collector.bands, collector.timing, collector.zoom
-    engine = Engine(antennas, shape.fft_size, shape.slices, 1, *callbacks, threads=1)
+    engine = Engine(
+        antennas, shape.fft_size, shape.slices, 1, *callbacks, threads=1, backstop=False
+    )
     starts = range(0, count, shape.samples)
     frames = [Frame(start, min(shape.samples, count - start)) for start in starts]
     engine.process(frames, lambda frame, _: samples[:, frame.start : frame.start + frame.length])
