@@ -1,6 +1,7 @@
 """Scores the shipped model, or another, on simulated scenes that it has not seen.
 
 .venv/bin/python benchmarks/accuracy.py [traffic] [steady] [pulses] [noise] [--model M.onnx]
+.venv/bin/python benchmarks/accuracy.py --labelled FOLDER...
 """
 
 import argparse
@@ -120,13 +121,30 @@ def noise(model: str, seed: int) -> None:
         print(f"| {antennas} | {160 * FRAMES_A_RECEIVER} | {false[0]} | {false[1]} |", flush=True)
 
 
+def labelled(model: str, folders: list[Path]) -> None:
+    """Another simulator's boxes are wider than the 99% bandwidth, so any fair overlap counts."""
+    print("| Scenes | Signals | F1 at IoU 0.1 | Precision | Recall | Energy detector's F1 |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for folder in folders:
+        recordings = list(map(open_recording, sorted(folder.glob("*.sigmf-meta"))))
+        ours, theirs, _ = evaluate(recordings, Detector(model), True, min_iou=0.1).rows
+        print(
+            f"| {folder.name} | {ours.labelled} | {ours.f1:.3f} | {ours.precision:.3f} "
+            f"| {ours.recall:.3f} | {theirs.f1:.3f} |",
+            flush=True,
+        )
+
+
 def main() -> None:
     tables = {table.__name__: table for table in (traffic, steady, pulses, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", default=list(tables))
     parser.add_argument("--model", default="")
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--labelled", nargs="+", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
+    if arguments.labelled:
+        return labelled(arguments.model, arguments.labelled)
     for name in arguments.tables:
         tables[name](arguments.model, arguments.seed)
         print()

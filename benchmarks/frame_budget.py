@@ -18,16 +18,14 @@ from features import detect
 from workload import SLICES, Workload
 
 REPEATS = 3
-STAGES = {  # The first pattern that matches a sample's "thread library symbol" takes it.
-    "Reading the files": r"^recording_sou",
-    "FFTW": r"^spatial_cov.*fft(w3f|\.so)",
-    "Window": r"^spatial_cov.*(libvolk|slice_fft)",
-    "Covariance": r"^spatial_cov.*(accumulate|split|covariance_estimator)",
-    "Features": r"^spatial_cov.*feature_extractor",
-    "Copying one antenna, tags, threads": r"^spatial_cov",
-    "The model": r"^bandwidth_reg.*onnxruntime",
-    "Metering, joining and printing signals": r"^bandwidth_reg",
-    "Start-up and exit": r"",
+STAGES = {  # The first pattern that matches a sample's "library symbol" takes it.
+    "Reading the files": r"copy_to_iter|filemap|rep_movs",
+    "FFTs": r"stockham|libfftw|split",
+    "Spectrogram and covariance": r"pack\b|add_covariance|add_power|log_levels",
+    "The band network's features": r"feature_extractor|frame_surveyor|measure_strips",
+    "The three networks": r"onnxruntime",
+    "Timing, judging and joining bursts": r"_core\.cpython",
+    "Python, memory, start-up and exit": r"",
 }
 
 
@@ -35,8 +33,8 @@ def microseconds(command: list[str], folder: Path) -> Counter[str]:
     data = str(folder / "perf.data")
     record = ["perf", "record", "--quiet", "--event=cpu-clock", "--count=200000", "-o", data]
     subprocess.run([*record, *command], stdout=subprocess.DEVNULL, check=True)
-    fields = "--fields=period,comm,dso,sym"
-    report = ["perf", "report", "--quiet", "--stdio", "--sort=comm,dso,sym", fields, "-i", data]
+    fields = "--fields=period,dso,sym"
+    report = ["perf", "report", "--quiet", "--stdio", "--sort=dso,sym", fields, "-i", data]
     spent: Counter[str] = Counter()
     for line in filter(str.strip, subprocess.check_output(report, text=True).splitlines()):
         nanoseconds, place = line.split(maxsplit=1)
@@ -64,9 +62,9 @@ def main() -> None:
             print(f"| {count} | 4 x {work.samples / taken / 1e6:.0f} |")
         spent = microseconds(command, work.folder)
     frames = work.samples / (SLICES * work.fft_size)
-    print("\n| Stage | CPU µs a frame | Against FFTW |\n|---|--:|--:|")
+    print("\n| Stage | CPU µs a frame |\n|---|--:|")
     for stage, total in {**{name: spent[name] for name in STAGES}, "All": spent.total()}.items():
-        print(f"| {stage} | {total / frames:.0f} | {total / spent['FFTW']:.2f} |")
+        print(f"| {stage} | {total / frames:.0f} |")
 
 
 if __name__ == "__main__":

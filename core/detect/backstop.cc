@@ -155,6 +155,9 @@ void backstop::complete(const recent_frames& recent,
         if (const auto best = std::find_if(findings.begin(), findings.end(), fits);
             best != findings.end()) {
             best->found.loud = true;
+            for (const auto* each : left.ridges) {
+                d_ridges[each - d_ridges.data()].explained = true;
+            }
             continue;
         }
         const bool ongoing = place.time.high > recent.horizon() - step;

@@ -120,7 +120,7 @@ def tune_for_bands(spectra: Sequence[Floats], labels: Sequence[Floats]) -> BandD
 
     # Sensitive, middling and deaf settings each have an optimum of their own.
     starts = BandDetector(0.8, 13), BandDetector(1.5, 5), BandDetector(4, 3)
-    return _coordinate_ascent(f1, starts, BAND_CHOICES, climbs=3)
+    return coordinate_ascent(f1, starts, BAND_CHOICES, climbs=3)
 
 
 def tune_for_boxes(scenes: Sequence[tuple[Complexes, Boxes]], min_iou: float) -> BoxDetector:
@@ -139,10 +139,10 @@ def tune_for_boxes(scenes: Sequence[tuple[Complexes, Boxes]], min_iou: float) ->
         for fft_size in BOX_CHOICES["fft_size"]
         for each in (BoxDetector(fft_size), BoxDetector(fft_size, 2.5, 9, 5, 150))
     ]
-    return _coordinate_ascent(f1, starts, BOX_CHOICES, climbs=2)
+    return coordinate_ascent(f1, starts, BOX_CHOICES, climbs=2)
 
 
-def _coordinate_ascent(
+def coordinate_ascent(
     merit: Callable[[T], float],
     starts: Iterable[T],
     choices: Mapping[str, Sequence[Any]],
