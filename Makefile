@@ -12,7 +12,7 @@ CXX_SOURCES := $(filter %.cc %.h,$(SOURCES))
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt \
 	--config-settings build-dir=build/pip
 
-.PHONY: demo test lint sanitize fuzz train install grc apps clean
+.PHONY: demo test lint docs sanitize fuzz train install grc apps clean
 
 demo: install
 	$(BIN)/arraylearn demo
@@ -26,6 +26,9 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	clang-format --dry-run --Werror $(CXX_SOURCES)
+
+docs: .venv/installed-docs
+	PATH=$(CURDIR)/$(BIN):$$PATH mkdocs build
 
 # The tests again, on a second build. Python itself leaks, and is not instrumented.
 sanitize: .venv/installed-test
@@ -72,11 +75,15 @@ clean:
 	$(PIP) '.[train]'
 	@touch $@ .venv/installed
 
+.venv/installed-docs: .venv/made pyproject.toml
+	$(PIP) '.[docs]'
+	@touch $@
+
 .venv/installed-test: .venv/made $(SOURCES)
 	@sh scripts/install-packages.sh chromium clang-format doctest-dev
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
 	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON \
-		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test]'
-	@touch $@ .venv/installed .venv/installed-train
+		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test,docs]'
+	@touch $@ .venv/installed .venv/installed-train .venv/installed-docs
 
 .DELETE_ON_ERROR:

@@ -1,6 +1,7 @@
 """A recording's spectrogram, with a box round each signal."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,14 @@ MAX_CAPTIONS = 40  # More would hide the signals, so the strongest get them.
 BOX_COLOUR, LINE_COLOUR = "#ff5fa2", "white"
 
 Span = tuple[float, float]
+
+
+class _NotebookFigure(Figure):
+    """Jupyter shows a plain one only after pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := BytesIO(), format="png")
+        return image.getvalue()
 
 
 def check_plot_target(path: Path, overwrite: bool) -> None:
@@ -88,7 +97,7 @@ def signals_figure(
     )
     limits = np.array([*samples, *cycles]) * scale + offset
 
-    figure = Figure(figsize=(13, 7), layout="constrained")
+    figure = _NotebookFigure(figsize=(13, 7), layout="constrained")
     axes = figure.subplots()
     decibels, shown = _spectrogram(recording, samples, cycles)
     floor, peak = np.percentile(decibels, [25, 99.95])
