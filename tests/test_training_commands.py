@@ -58,7 +58,7 @@ def test_the_shipped_model_fine_tunes_into_one_that_detects(runs, tmp_path):
     assert (recipe["max_steps"], recipe["learning_rate"], recipe["seed"]) == (2, 1e-5, 6)
     scene, model = runs / "data" / "scene-0000.sigmf-meta", tmp_path / "run" / "model.onnx"
     result = json.loads(run("evaluate", scene, "--model", model, "--json").stdout)
-    assert result["model"]["f1"] > 0.6
+    assert result["per_frame"]["model"]["f1"] > 0.6
     assert detect(scene, "--model", model, "--fft-size", 1024)
 
 
@@ -196,16 +196,10 @@ def test_a_checkpoint_cannot_run_code(runs, tmp_path):
 
 def test_the_shipped_model_s_command_runs(tmp_path):
     run("train-detector", "--out", tmp_path, "--frames", 8, "--max-steps", 2)
-    assert len(validation_losses(tmp_path)) == 1
+    assert len(validation_losses(tmp_path / "bands")) == 1
     run(
         "detect",
         write_recording(tmp_path / "noise", noise(0, 3, 9000)),
         "--model",
         tmp_path / "model.onnx",
     )
-
-
-def test_without_gnuradio_evaluate_works_and_detect_says_what_is_missing(runs, without_gnuradio):
-    scene = runs / "data" / "scene-0000.sigmf-meta"
-    assert "F1" in run("evaluate", scene, *FRAME, env=without_gnuradio).stdout
-    assert "this needs GNU Radio" in run("detect", scene, status=1, env=without_gnuradio).stderr

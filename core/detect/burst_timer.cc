@@ -8,6 +8,7 @@ enum output { on, starts, ends, too_coarse, outputs };
 
 constexpr int context_steps = 16; // at each end of a closer look
 constexpr float closer_probability = 0.25f;
+constexpr int short_burst_steps = 6; // A quarter of a step would show in its length.
 constexpr int min_fine_fft = 32, max_slowing = 8;
 // A burst that began fewer steps ago than this is left for the next frame.
 constexpr double unfinished_steps = 2;
@@ -125,13 +126,28 @@ std::vector<timed_burst> bursts_in(const std::vector<curves>& all, interval time
     return bursts;
 }
 
-// The runs of steps, from `earliest` on, that the network wants to see more closely.
+bool bounds_short_burst(const curves& curve, int column)
+{
+    const auto cuts = [&](output kind, int n) {
+        return curve.at(kind, n) > closer_probability;
+    };
+    for (int length = 1; length <= short_burst_steps; length++) {
+        if ((cuts(starts, column) && cuts(ends, column + length)) ||
+            (cuts(ends, column) && cuts(starts, column - length))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The runs of steps, from `earliest` on, that need a closer look.
 std::vector<interval> too_coarse_in(const curves& curve, double earliest)
 {
     std::vector<interval> runs;
     const auto [first, end] = curve.columns_in({ earliest, curve.kept.high });
     for (int n = first; n < end; n++) {
-        if (curve.at(too_coarse, n) < closer_probability) {
+        if (curve.at(too_coarse, n) < closer_probability &&
+            !bounds_short_burst(curve, n)) {
             continue;
         }
         const auto run =
