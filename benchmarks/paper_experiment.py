@@ -3,6 +3,8 @@
 .venv/bin/python benchmarks/paper_experiment.py --out runs/paper [--size small|full]
 
 It writes table.md and the paper's Figures 5 to 7. `small` suits two cores; `full` needs a GPU.
+With --one-recording the labelled frames are split as the paper's are: at random, from one recording
+whose emitters stay put. The loss is then the validation frames', which are near copies of the rest.
 """
 
 import argparse
@@ -58,10 +60,11 @@ def predicted_widths(task: Task, design: Design, frame: Frame, centres: Integers
 
 
 def bandwidth_arm(data: StandIn, design: Design, seed: int, run: Path) -> Result:
+    training, validation = data.draw_labels(LABELS, seed)
     recipe = replace(recipes.finetuning_recipe(design), seed=seed)
-    task = stand_in.finetuned(*data.draw_labels(LABELS, seed), design, recipe, run)
+    task = stand_in.finetuned(training, validation, design, recipe, run)
     losses = []
-    for frame in data.test:
+    for frame in validation if data.is_one_recording else data.test:
         assert frame.bands is not None
         targets = width_targets(frame.bands, design.shape.fft_size)
         centres = np.flatnonzero(targets).astype(np.int64)
@@ -135,10 +138,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--size", choices=SIZES, default="small")
+    parser.add_argument("--one-recording", action="store_true")
     arguments = parser.parse_args()
-    size, out = SIZES[arguments.size], arguments.out / arguments.size
+    size, out = (
+        SIZES[arguments.size],
+        arguments.out / (arguments.size + "-one-recording" * arguments.one_recording),
+    )
     data = stand_in.make_stand_in(
-        out / "data", size.shape, size.frames_a_tuning, LABELLED_POOL, TEST_FRAMES, DATA_SEED
+        out / "data",
+        size.shape,
+        size.frames_a_tuning,
+        LABELLED_POOL,
+        TEST_FRAMES,
+        DATA_SEED,
+        arguments.one_recording,
     )
 
     losses: dict[str, list[float]] = {}
@@ -162,7 +175,9 @@ def main() -> None:
     mean = {arm: np.mean(values) for arm, values in losses.items()}
     figures = {key: [each[key] for each in inpainting] for key in inpainting[0]}
     lines = [
-        f"Simulated, {arguments.size} size: {LABELS} + {VALIDATION_LABELS} labelled frames.\n",
+        f"Simulated, {arguments.size} size: {LABELS} + {VALIDATION_LABELS} labelled frames"
+        + " of one recording" * arguments.one_recording
+        + ".\n",
         "| Measure | Mean ± deviation over seeds |\n|---|--:|",
         *(f"| Bandwidth loss: {arm} | {spread(values, 2)} |" for arm, values in losses.items()),
         "| Paper's scratch ÷ pretrained | "

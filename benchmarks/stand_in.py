@@ -42,6 +42,7 @@ class StandIn:
     tunings: list[list[Frame]]
     labelled: list[Frame]  # to draw training and validation frames from
     test: list[Frame]
+    is_one_recording: bool = False  # that the labelled frames are from
 
     def unlabelled(self, first_eighth: int, last_eighth: int) -> list[list[Frame]]:
         count = len(self.tunings[0])
@@ -56,7 +57,13 @@ class StandIn:
 
 
 def make_stand_in(
-    folder: Path, shape: FrameShape, frames_a_tuning: int, labelled: int, test: int, seed: int
+    folder: Path,
+    shape: FrameShape,
+    frames_a_tuning: int,
+    labelled: int,
+    test: int,
+    seed: int,
+    one_recording: bool = False,
 ) -> StandIn:
     rng = np.random.default_rng(seed)
     array = reference_receiver(rng, ANTENNAS)
@@ -81,6 +88,10 @@ def make_stand_in(
         all_frames([record(0, index, float(frequency), frames_a_tuning, frames_a_tuning)], shape)
         for index, frequency in enumerate(np.linspace(LOWEST_HZ, HIGHEST_HZ, TUNINGS))
     ]
+    if one_recording:
+        count = LABELS + VALIDATION_LABELS
+        only = record(1, 0, float(rng.uniform(LOWEST_HZ, HIGHEST_HZ)), count, count)
+        return StandIn(tunings, frames_with_labels([only], shape), with_labels(2, test), True)
     return StandIn(tunings, with_labels(1, labelled), with_labels(2, test))
 
 

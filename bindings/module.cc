@@ -8,6 +8,7 @@ namespace py = pybind11;
 void bind_array(py::module module);
 void bind_codec(py::module module);
 void bind_detect(py::module module);
+void bind_embed(py::module module);
 void bind_spectral(py::module module);
 void bind_extract(py::module module);
 void bind_samples(py::module module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(_core, module)
     bind_extract(module.def_submodule("extract"));
     bind_spectral(module.def_submodule("spectral"));
     bind_detect(module.def_submodule("detect"));
+    bind_embed(module.def_submodule("embed"));
     bind_samples(module.def_submodule("samples"));
     bind_timeline(module.def_submodule("timeline"));
 }

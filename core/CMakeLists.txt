@@ -32,6 +32,10 @@ add_library(arraylab_core STATIC
     detect/ridges.cc
     detect/tracker.cc
 
+    embed/quick_tuner.cc
+    embed/signal_views.cc
+    embed/view_statistics.cc
+
     spectral/channeliser.cc
     spectral/covariance_estimator.cc
     spectral/downconverter.cc

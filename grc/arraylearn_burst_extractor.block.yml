@@ -62,6 +62,16 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if calibration else 'part' }
+- id: classes
+  label: "Classes (or shipped)"
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if classes else 'part' }
+- id: labels
+  label: Kinds Wanted
+  dtype: raw
+  default: '[]'
+  hide: ${ 'none' if classes else 'part' }
 - id: fft_size
   label: "FFT Size (0: model's)"
   dtype: int
@@ -97,6 +107,7 @@ asserts:
 - ${ sample_rate >= 0 and output_rate >= 0 and oversampling >= 1.1 }
 - ${ all(len(limits) in (0, 2) for limits in (band, width, length_ms, bearings)) }
 - ${ not bearings or bool(positions or calibration) }
+- ${ not labels or bool(classes) }
 - ${ 0 <= fft_size <= 65536 and fft_size % 64 == 0 }
 - ${ 0 <= slices <= 1024 }
 - ${ fft_size * slices <= 2097152 }
@@ -144,6 +155,8 @@ templates:
         when_busy=${when_busy},
         positions=${positions},
         calibration=${calibration},
+        classes=${classes},
+        labels=${labels},
     )
   callbacks:
   - set_model(${model})
@@ -160,5 +173,7 @@ documentation: |-
   A file waits for a slow reader. With a radio, PDUs that would take the unread ones over 64 MB are dropped, and counted in the log.
 
   The other parameters and ports are the Signal Detector's.
+
+  Classes, from `arraylearn teach`, add label and label_confidence. Kinds Wanted, such as ["wifi"], then limits the PDUs.
 
 file_format: 1

@@ -32,6 +32,21 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if calibration else 'part' }
+- id: classes
+  label: "Classes (or shipped)"
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if classes else 'part' }
+- id: embeddings
+  label: Embeddings
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if embeddings else 'part' }
+- id: encoder
+  label: "Encoder (empty: shipped)"
+  dtype: file_open
+  default: ''
+  hide: ${ 'part' if embeddings else 'all' }
 - id: fft_size
   label: "FFT Size (0: model's)"
   dtype: int
@@ -104,6 +119,9 @@ templates:
         when_busy=${when_busy},
         positions=${positions},
         calibration=${calibration},
+        classes=${classes},
+        embeddings=${embeddings},
+        encoder=${encoder},
     )
   callbacks:
   - set_model(${model})
@@ -121,6 +139,8 @@ documentation: |-
   Positions or a Calibration add a bearing to each signal: azimuth_deg, clockwise from +x; azimuth_error_deg, half of its 90% interval; azimuth_ambiguous and azimuth_alternatives_deg; and azimuth_flags, which name any reason to distrust it. Positions are (x, y, z) for each antenna, in metres, and need channels whose phases are aligned. A Calibration is a file from `arraylearn calibrate`, and takes their place.
 
   reference: a dictionary or pair with azimuth_deg renews the channels' phases from the strongest signal, or from the one that holds its frequency key. Send one after the radio restarts. After a retune, bearings are flagged stale until one arrives.
+
+  Classes are a file from `arraylearn teach`, or the word shipped for modulation families. They add label, which is unknown for a signal like none of them, and label_confidence. Embeddings add embedding, an f32vector of 128 numbers, and encoder_sha256.
 
   When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 

@@ -1,6 +1,6 @@
 set(package_files FILES_MATCHING
     PATTERN "*.py" PATTERN "*.pyi" PATTERN py.typed
-    PATTERN "*.onnx" PATTERN "*.sigmf-*" PATTERN "*.md" PATTERN "*.j2"
+    PATTERN "*.onnx" PATTERN "*.sigmf-*" PATTERN "*.md" PATTERN "*.j2" PATTERN "*.json"
     PATTERN __pycache__ EXCLUDE PATTERN ".*_cache" EXCLUDE PATTERN bindings EXCLUDE
 )
 install(DIRECTORY arraylab arraylearn_cli DESTINATION ${ARRAYLEARN_PYTHON_DIR} ${package_files})

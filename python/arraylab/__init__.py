@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from arraylab.api import detect, embed, extract, locate, plot, survey
+    from arraylab.api import detect, embed, extract, locate, novelty, plot, search, survey, teach
     from arraylab.bearings.recorded import direction_finder
     from arraylab.codec import compress
     from arraylab.emitters.description import Emitter
@@ -36,9 +36,12 @@ __all__ = [
     "embed",
     "extract",
     "locate",
+    "novelty",
     "open_recording",
     "plot",
+    "search",
     "survey",
+    "teach",
 ]
 
 

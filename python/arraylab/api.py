@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from arraylab.bearings.recorded import Positions
+    from arraylab.embedding.searching import Match, Searcher
+    from arraylab.naming.classes import Classes
+    from arraylab.naming.fitting import Lesson
     from arraylab.surveying.findings import Survey
 
 
@@ -43,6 +46,7 @@ def detect(
     calibration: str | Path | None = None,
     reference: RecordingLike | None = None,
     in_step: bool = False,
+    classes: "Classes | str | Path | None" = None,
 ) -> list[Signal]:
     """Find every signal in a recording or an array.
 
@@ -65,6 +69,7 @@ def detect(
         calibration: Add bearings, from this file of `arraylearn calibrate`.
         reference: A recording of a signal at a known bearing, which gives the channels' phases.
         in_step: Skip the check that the channels are sample-aligned.
+        classes: Add labels: from `teach`, its file, or "shipped" for modulation families.
 
     Returns:
         The rows of the command's table, in its order: by start, with steady lines last.
@@ -89,6 +94,7 @@ def detect(
         calibration=calibration,
         reference=reference,
         in_step=in_step,
+        classes=classes,
     )
     signals = [
         heard.signal
@@ -218,20 +224,109 @@ def survey(
     return found
 
 
-def embed(source: RecordingLike, model: str | Path, **reading: Any) -> Floats:
-    """Give each frame's embedding.
+def teach(
+    data: RecordingLike | Sequence[RecordingLike],
+    *,
+    encoder: str | Path | None = None,
+    **reading: Any,
+) -> "Lesson":
+    """Learn the kinds that annotations name in their `core:label`.
+
+    Args:
+        data: One or more of: a path, a folder of recordings, or a `Recording`.
+        encoder: A run of `arraylearn pretrain --arch signal`, in place of the shipped encoder.
+        **reading: `sample_rate`, `frequency`, `datatype`, `num_channels` and `channels`.
+
+    Returns:
+        Its `classes`, for `detect`, and a cross-validated `confusion` matrix.
+
+    Raises:
+        InputError: There are not two kinds, one has no usable example, or two names differ only
+            in case or spaces.
+    """
+    from arraylab.embedding.encoder import open_encoder
+    from arraylab.naming import teaching
+
+    return teaching.teach(_open_all(data, reading), open_encoder(encoder), warnings.warn)
+
+
+def search(
+    data: RecordingLike | Sequence[RecordingLike],
+    like: Floats,
+    *,
+    top: int = 11,
+    encoder: str | Path | None = None,
+    **reading: Any,
+) -> list["Match"]:
+    """Find the signals that are most like one, the likest first.
+
+    Args:
+        data: One or more of: a path, a folder of recordings, a `Recording`, or an array.
+        like: That signal's embedding, from `embed`.
+        top: How many to give.
+        encoder: The one that `embed` was given.
+        **reading: `sample_rate`, `frequency`, `datatype`, `num_channels` and `channels`.
+    """
+    from arraylab.embedding.encoder import EMBEDDING_SIZE
+
+    if np.size(like) != EMBEDDING_SIZE or not 0 < (norm := np.linalg.norm(like)) < np.inf:
+        raise InputError(f"`like` must be one signal's embedding, of {EMBEDDING_SIZE} numbers")
+    return _searcher(encoder).most_like(np.ravel(like) / norm, _open_all(data, reading), top)
+
+
+def novelty(
+    data: RecordingLike | Sequence[RecordingLike],
+    baseline: RecordingLike | Sequence[RecordingLike],
+    *,
+    top: int = 11,
+    encoder: str | Path | None = None,
+    **reading: Any,
+) -> list["Match"]:
+    """Find the signals that are least like any of an earlier set, the strangest first.
+
+    Args:
+        data: As for `search`.
+        baseline: The earlier recordings, likewise.
+        top: How many to give.
+        encoder: As for `teach`.
+        **reading: `sample_rate`, `frequency`, `datatype`, `num_channels` and `channels`.
+    """
+    earlier, recordings = (_open_all(each, reading) for each in (baseline, data))
+    return _searcher(encoder).least_like(earlier, recordings, top)
+
+
+def embed(
+    source: RecordingLike,
+    model: str | Path | None = None,
+    *,
+    signals: Sequence[Signal] | None = None,
+    encoder: str | Path | None = None,
+    **reading: Any,
+) -> Floats:
+    """Give each signal's embedding or, with a `model`, each frame's.
 
     Args:
         source: As for `detect`.
         model: The `encoder.onnx` of a run of `arraylearn pretrain` or `finetune`.
+        signals: The rows to embed. By default they are found with `detect`.
+        encoder: As for `teach`.
         **reading: `sample_rate`, `frequency`, `datatype`, `num_channels` and `channels`.
 
     Returns:
-        [frames, values]. Frames that are not finite are left out, with a warning.
+        [signals, 128], each of unit length. Or [frames, values], where frames that are not
+        finite are left out, with a warning.
     """
+    from arraylab.embedding.encoder import open_encoder
     from arraylab.embedding.frames import frame_embeddings
+    from arraylab.embedding.recorded import describe_rows
 
     recording = _open(source, **reading)
+    if not model:
+        network = open_encoder(encoder)
+        signals = detect(recording) if signals is None else signals
+        return describe_rows(recording, signals, network).embeddings
+    if encoder or signals is not None:
+        raise InputError("`model` embeds frames, so it goes with neither `signals` nor `encoder`")
     found = [values for _, values in frame_embeddings(recording, Model(model))]
     if not (finite := [values for values in found if values is not None]):
         raise recording.nothing_finite()
@@ -275,3 +370,22 @@ def _open(source: RecordingLike, **reading: Any) -> Recording:
         for note in recording.notes:
             warnings.warn(note, stacklevel=3)
     return recording
+
+
+def _open_all(
+    data: RecordingLike | Sequence[RecordingLike], reading: dict[str, Any]
+) -> list[Recording]:
+    from arraylab.recording.collecting import usable_recordings
+
+    named = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    recordings, problems = usable_recordings(named, ReadOptions(**reading))
+    for problem in problems:
+        warnings.warn(problem, stacklevel=3)
+    return recordings
+
+
+def _searcher(encoder: str | Path | None) -> "Searcher":
+    from arraylab.embedding.encoder import open_encoder
+    from arraylab.embedding.searching import Searcher
+
+    return Searcher(Detector(), open_encoder(encoder), warnings.warn)

@@ -18,6 +18,7 @@ COVARIANCE, STFT, EMBEDDING = "spatial_covariance", "multichannel_stft", "embedd
 DETECT, BANDWIDTH, EMBED, INPAINT = "detect", "bandwidth", "embed", "inpaint"
 TIMING, ZOOM = "timing", "zoom"  # parts
 ENCODE, DECODE = "encode", "decode"
+EMBED_SIGNAL = "embed_signal"  # It has no frame, and so no other keys.
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class ModelCard:
         field = _field_reader(metadata, name)
         if field("task") in (ENCODE, DECODE):
             raise InputError(f"{name}: half of a radio autoencoder, which has blocks of its own")
+        if field("task") == EMBED_SIGNAL:
+            raise InputError(
+                f"{name}: an encoder of single signals, which takes no frames; see `encoder`"
+            )
         try:
             return cls(
                 task=field("task"),
@@ -90,6 +95,14 @@ class CodeCard:
         except ValueError as error:
             raise InputError(f"{name}: broken model metadata: {error}") from error
         return cls(**values)
+
+
+def task_metadata(task: str) -> dict[str, str]:
+    return _metadata({"task": task})
+
+
+def read_task(metadata: Mapping[str, str], name: str) -> str:
+    return _field_reader(metadata, name)("task")
 
 
 def parts_metadata(parts: Mapping[str, bytes]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from arraylab.recording.fields import annotation_fields
 
 GENERATOR = "gr-arraylearn (model-labelled)"
+UNNAMED, UNKNOWN = "signal", "unknown"  # labels: without classes, and like none of their kinds
 AZIMUTH_ERROR = "arraylearn:azimuth_error_deg"
 
 
@@ -113,7 +114,7 @@ class Signal(NamedTuple):
         extras = dict(list(self.to_fields().items())[4:])
         azimuth = extras.pop("azimuth_deg", None)
         return (
-            annotation_fields(*self[:4], label=extras.pop("label", "signal"), generator=GENERATOR)
+            annotation_fields(*self[:4], label=extras.pop("label", UNNAMED), generator=GENERATOR)
             | {f"arraylearn:{name}": value for name, value in extras.items()}
             | ({} if azimuth is None else {"spatial:signal_azimuth": azimuth})
         )

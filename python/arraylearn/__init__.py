@@ -21,6 +21,7 @@ from .radio_source import radio_source, sidekiq_source, simulated_source
 from .recording_source import recording_source
 from .sigmf_sink import sigmf_sink
 from .signal_detector import signal_detector
+from .signal_embedding_sink import signal_embedding_sink
 
 __all__ = [
     "array_compressor",
@@ -44,6 +45,7 @@ __all__ = [
     "sidekiq_source",
     "sigmf_sink",
     "signal_detector",
+    "signal_embedding_sink",
     "simulated_source",
     "spatial_covariance",
 ]

@@ -23,6 +23,7 @@ POLL_SECONDS = 0.1
 STOPPING_SECONDS = 2  # A driver that takes longer is taken to be stuck.
 OPTIONS = (
     "calibration",
+    "classes",
     "device",
     "num_channels",
     "overwrite",

@@ -10,8 +10,7 @@ import pmt
 from gnuradio import gr
 
 from arraylab.arrays import Complexes
-from arraylab.detection.history import SampleHistory
-from arraylab.detection.stream import Report
+from arraylab.detection.stream import HISTORY_BATCH_FRAMES, Report
 from arraylab.errors import InputError
 from arraylab.extraction.baseband import OutputRate
 from arraylab.extraction.live import PIECE_SAMPLES, BurstCutter, Piece
@@ -25,8 +24,6 @@ PDUS = "pdus"
 MAX_UNREAD_BYTES, MAX_UNREAD_PDUS = 64 << 20, 4096  # GNU Radio drops messages after 8,192.
 # A reader that takes nothing for this long has stopped, and is not waited for again.
 PATIENCE_SECONDS, POLL_SECONDS = 5, 0.001
-# Beside one piece: a batch, the longest wait for a row, and the margins.
-HISTORY_FRAMES, BATCH_FRAMES = 20, 8
 
 Limits = Sequence[float]
 
@@ -66,11 +63,8 @@ class burst_extractor(signal_detector):
             raise InputError("a limit on `bearings` needs `positions` or a `calibration`")
         if labels and not detection.get("classes"):
             raise InputError("a limit on `labels` needs `classes`")
-        frame = self.stream.detector.shape.samples
-        self._history = SampleHistory(
-            num_antennas, PIECE_SAMPLES + HISTORY_FRAMES * max(frame, 1 << 16)
-        )
-        self._cutter = BurstCutter(num_antennas, self._history, wanted, rate)
+        assert self.stream.history
+        self._cutter = BurstCutter(num_antennas, self.stream.history, wanted, rate)
         self._sent_bytes: deque[int] = deque(maxlen=MAX_UNREAD_PDUS)
         self._overflowed, self._reader_stalled = 0, False
         self.add_output(PDUS)
@@ -80,12 +74,8 @@ class burst_extractor(signal_detector):
         return self._cutter.dropped + self._overflowed
 
     def process(self, frames: Sequence[Frame], samples: Sequence[Complexes]) -> None:
-        for first in range(0, len(frames), BATCH_FRAMES):
-            for frame in (batch := frames[first : first + BATCH_FRAMES]):
-                self._history.keep(
-                    frame, (each[frame.offset :][: frame.length] for each in samples)
-                )
-            super().process(batch, samples)
+        for first in range(0, len(frames), HISTORY_BATCH_FRAMES):
+            super().process(frames[first : first + HISTORY_BATCH_FRAMES], samples)
 
     def finish(self) -> None:
         super().finish()

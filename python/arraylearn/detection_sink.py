@@ -63,4 +63,7 @@ def _print(line: str) -> None:
 
 
 def _line(message: pmt.pmt_base) -> str:
-    return json.dumps(read_fields(message)) + "\n"
+    fields = read_fields(message)
+    if "embedding" in fields:
+        fields["embedding"] = fields["embedding"].astype(float).round(6).tolist()
+    return json.dumps(fields) + "\n"

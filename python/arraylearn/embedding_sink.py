@@ -55,13 +55,8 @@ class embedding_sink(model_block):
         return 0
 
     def stop(self) -> bool:
-        output = self.writer.output
         try:
-            # With no frames there is still a file, but it replaces none.
-            if not (self.error or output.path.exists()):
-                self.writer.append(np.empty(0), [])
-            output.finish(not self._run_failed(), gr.logger(self.alias()).warn)
+            self.writer.finish(bool(self.error), self._run_failed(), gr.logger(self.alias()).warn)
         except InputError as error:
             self.fail(error)
-            output.close()
         return True

@@ -3,6 +3,7 @@
 import reprlib
 from typing import Any
 
+import numpy as np
 import pmt
 
 from arraylab.errors import InputError
@@ -13,8 +14,8 @@ from .arraylearn_python import fields_from_pmt, fields_to_pmt
 _REQUIRED = Signal._fields[:6]
 
 
-def to_message(signal: Signal, time_ns: int | None) -> pmt.pmt_base:
-    fields = signal.to_fields()
+def to_message(signal: Signal, time_ns: int | None, **extras: Any) -> pmt.pmt_base:
+    fields = signal.to_fields() | extras
     return fields_to_pmt(fields if time_ns is None else {"time_ns": time_ns} | fields)
 
 
@@ -29,14 +30,17 @@ def read_signal(message: pmt.pmt_base) -> Signal:
 
 
 def read_fields(message: pmt.pmt_base) -> dict[str, Any]:
-    """A signal's fields, then any other numbers in its message."""
+    """A signal's fields, then its embedding and any other numbers in its message."""
     signal, numbers = _read(message)
     fields = signal.to_fields()
-    return fields | {name: numbers[name] for name in numbers.keys() - fields}
+    return fields | {name: numbers[name] for name in numbers if name not in fields}
 
 
-def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, float]]:
+def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, Any]]:
     fields, bearing = _fields(message), None
+    label, extras = fields.pop("label", None), _take_embedding(fields)
+    if not isinstance(label, str | None):
+        raise InputError("a label must be a symbol")
     fields.pop("azimuth_ambiguous", None)
     line = fields.pop("line", False) is True
     others, flags = (
@@ -55,7 +59,18 @@ def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, float]]:
     signal = Signal(
         int(start), int(count), lower, upper, confidence, snr_db, numbers.get("power_dbfs"), line
     )
-    return signal.with_bearing(bearing) if bearing else signal, numbers
+    if label is not None:
+        signal = signal._replace(label=label, label_confidence=numbers.get("label_confidence"))
+    return signal.with_bearing(bearing) if bearing else signal, numbers | extras
+
+
+def _take_embedding(fields: dict[str, Any]) -> dict[str, Any]:
+    if "embedding" not in fields:
+        return {}
+    values, encoder = fields.pop("embedding"), fields.pop("encoder_sha256", "")
+    if not (isinstance(values, np.ndarray) and np.isfinite(values).all()):
+        raise InputError("an embedding must be an f32vector of finite numbers")
+    return {"embedding": values, "encoder_sha256": str(encoder)}
 
 
 def _fields(message: pmt.pmt_base) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from arraylab.arrays import Complexes
 from arraylab.detection.detector import Detector
-from arraylab.detection.stream import SignalStream
+from arraylab.detection.stream import Heard, SignalStream
 from arraylab.model import CPU
 from arraylab.recording.timeline import Frame
 
@@ -15,6 +15,7 @@ from .signal_ports import DETECTIONS, REFERENCE, SIGNALS, read_reference, signal
 
 if TYPE_CHECKING:
     from arraylab.bearings.finder import DirectionFinder
+    from arraylab.naming.classes import Classes
 
 
 class signal_detector(frame_sink, signal_ports):
@@ -26,6 +27,10 @@ class signal_detector(frame_sink, signal_ports):
     Empty and zero arguments mean the shipped model, and the model's own settings. With the
     antennas' `positions`, in metres, or a `calibration` file, each signal also gets a bearing.
     A message on `reference` does what `set_reference` does, with keys named as its arguments.
+
+    With `classes`, a file from `arraylearn teach` or "shipped", each signal gets a `label` and a
+    `label_confidence`. With `embeddings`, messages carry its `embedding` and `encoder_sha256`.
+    That is from the classes' encoder, or else from `encoder` or the shipped one.
     """
 
     milestone_samples = 0
@@ -43,14 +48,23 @@ class signal_detector(frame_sink, signal_ports):
         when_busy: str = "auto",
         positions: Sequence[Sequence[float]] = (),
         calibration: "str | Path | DirectionFinder" = "",
+        classes: "str | Path | Classes" = "",
+        embeddings: bool = False,
+        encoder: str | Path = "",
     ) -> None:
         detector = Detector(model, fft_size, slices, threshold, provider)
         frame_sink.__init__(self, num_antennas, detector.shape, sample_rate, frequency, when_busy)
         signal_ports.__init__(self, num_antennas, positions, calibration)
         self.stream = SignalStream(
-            detector, num_antennas, self.bearings, milestone_samples=self.milestone_samples
+            detector,
+            num_antennas,
+            self.bearings,
+            milestone_samples=self.milestone_samples,
+            classes=classes,
+            embeddings=embeddings,
+            encoder=encoder,
         )
-        self._threshold = threshold
+        self._threshold, self._sends_embeddings = threshold, embeddings
         self.add_output(DETECTIONS)
         self.add_output(SIGNALS)
         self.add_input(REFERENCE, read_reference, self._on_reference)
@@ -77,3 +91,8 @@ class signal_detector(frame_sink, signal_ports):
     def bursts_shed(self) -> int:
         """How many went unexamined, in frames that held thousands."""
         return self.stream.bursts_shed
+
+    def _extras(self, heard: Heard) -> dict[str, Any]:
+        if not (self._sends_embeddings and self.stream.namer):
+            return {}
+        return {"embedding": heard.embedding, "encoder_sha256": self.stream.namer.encoder.sha256}

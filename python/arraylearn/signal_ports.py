@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pmt
 from gnuradio import gr
@@ -94,8 +94,13 @@ class signal_ports:
         signals = [each.signal for each in heard]
         for listener in self._listeners[port] if signals else ():
             listener(signals)
-        for signal in signals if self.has_readers(port) else ():
-            self.publish(port, to_message(signal, self._time_ns(signal.sample_start)))
+        for each in heard if self.has_readers(port) else ():
+            time_ns = self._time_ns(each.signal.sample_start)
+            self.publish(port, to_message(each.signal, time_ns, **self._extras(each)))
+
+    def _extras(self, heard: Heard) -> dict[str, Any]:
+        """What a message carries beside the signal's fields."""
+        return {}
 
     def _time_ns(self, sample: int) -> int | None:
         first = self._runs[max(bisect_right(self._runs, sample, key=lambda run: run.start) - 1, 0)]

@@ -42,6 +42,8 @@ class _Style(NamedTuple):
 @click.option("--zoom-time", "time_ms", type=(float, float), metavar="START END", help="In ms.")
 @click.option("--zoom-band", "band", type=(float, float), metavar="LOWER UPPER", help="In Hz.")
 @click.option("--colour", "--color", type=click.Choice(["plain", "bearing"]), help="Of the boxes.")
+@options.classes
+@click.option("--encoder", metavar="RUN", help="Insist that the classes are for this encoder.")
 @options.bearings
 @options.overwrite
 @options.detecting
@@ -67,6 +69,8 @@ def detect(
     """
     if not plot and (time_ms or band or colour):
         raise click.UsageError("--zoom-time, --zoom-band and --colour are for a --plot")
+    if settings["encoder"] and not settings["classes"]:
+        raise click.UsageError("--encoder is for --classes; `arraylearn embed` gives embeddings")
     style = _Style(as_json, lines, per_frame)
     if any(path.is_dir() and not channel_folders(path) for path in paths):
         if plot or annotate:
@@ -117,6 +121,10 @@ def _detect_each(
 
     recordings, problems = usable_recordings(paths, reading)
     detector, done = detector_from(settings), 0
+    if settings["classes"]:
+        from arraylab.naming.classes import open_classes
+
+        settings["classes"] = open_classes(settings["classes"], settings.pop("encoder"))
     for problem in problems:
         note(f"error: {problem}")
     for recording in recordings:
@@ -162,7 +170,8 @@ def _print_signals(
             printed += len(rows)
 
     if not style.as_json:
-        print(reports.TABLE_HEADER + reports.BEARING_HEADER * bool(stream.bearings))
+        bearings = reports.BEARING_HEADER * bool(stream.bearings)
+        print(reports.TABLE_HEADER + bearings + reports.LABEL_HEADER * bool(stream.namer))
     finished = scan_to_end(source, stream, receive, style.per_frame)
     if not style.per_frame:
         signals.sort(key=table_order)

@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 import numpy as np
 
+from arraylab.embedding.store import EmbeddingWriter, IndexRow, SignalIndexRow, index_path
 from arraylab.files import check_new_file, growing_files
-from arraylab.recording import ReadOptions, open_recording
+from arraylab.recording import ReadOptions, Recording, open_recording
+from arraylab.signals import Signal
 from arraylab.wording import plural
 from arraylearn_cli import options
 from arraylearn_cli.console import (
@@ -24,16 +26,18 @@ BATCH_FRAMES = 16
 
 @click.command()
 @options.recording
-@click.option("--model", metavar="RUN/encoder.onnx", required=True, help="The encoder.")
+@options.encoder
+@click.option("--model", metavar="RUN/encoder.onnx", help="Embed whole frames, with this encoder.")
 @click.option("--out", type=options.PATH, metavar="FILE.npy", required=True, help="Float32.")
-@click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a 2-D map of the frames.")
+@click.option("--plot", type=options.PATH, metavar="PNG", help="Draw a 2-D map of them.")
 @options.overwrite
 @options.fft_size
 @options.slices
 @options.reading
 def embed(
     paths: list[Path],
-    model: str,
+    encoder: str | None,
+    model: str | None,
     out: Path,
     plot: Path | None,
     overwrite: bool,
@@ -41,7 +45,12 @@ def embed(
     slices: int | None,
     reading: ReadOptions,
 ) -> None:
-    """Store each frame's embedding, with an index of its samples, time and frequency."""
+    """Store each signal's embedding, with an index of its samples, time and frequency.
+
+    With --model, store each frame's.
+    """
+    if model and encoder:
+        raise click.UsageError("give --encoder for signals or --model for frames, but not both")
     recording = open_recording(paths, reading)
     recording.check_apart([out])
     check_new_file(out, overwrite=overwrite)
@@ -50,13 +59,55 @@ def embed(
 
         check_plot_target(plot, overwrite)
     options.accept([recording])
+    if model:
+        _embed_frames(recording, model, (fft_size or 0, slices or 0), out, overwrite)
+    else:
+        _embed_signals(recording, encoder, (fft_size or 0, slices or 0), out, overwrite)
+    if plot:
+        from arraylab.plots.embeddings import plot_embeddings
 
+        plot_embeddings(out, plot, overwrite)
+        note(f"wrote {plot}")
+
+
+def _embed_signals(
+    recording: Recording, encoder: str | None, shape: tuple[int, int], out: Path, overwrite: bool
+) -> None:
+    """In the order in which they end, as `detect --json` gives them."""
+    from arraylab.detection.detector import Detector
+    from arraylab.detection.offline import stream_for
+    from arraylab.detection.stream import Report
+    from arraylab.embedding.encoder import EMBEDDING_SIZE, open_encoder
+    from arraylearn_cli.scanning import scan_to_end
+
+    network = open_encoder(encoder)
+    stream = stream_for(recording, Detector("", *shape), encoder=network)
+
+    def row(signal: Signal) -> SignalIndexRow:
+        capture = recording.capture_at(signal.sample_start)
+        time_ns = capture.time_at(signal.sample_start - capture.sample_start, recording.sample_rate)
+        return SignalIndexRow(*signal[:4], time_ns, network.sha256)
+
+    def store(report: Report) -> None:
+        rows = [row(heard.signal) for heard in report.ended]
+        writer.append(np.array([heard.embedding for heard in report.ended]), rows)
+
+    with growing_files(out, index_path(out), overwrite=overwrite) as place:
+        writer = EmbeddingWriter(place, (EMBEDDING_SIZE,), columns=SignalIndexRow._fields)
+        with closing(writer.output):
+            finished = scan_to_end(recording, stream, store)
+        _keep_earlier(finished, place, out)
+    _announce(writer.frames, out, finished)
+
+
+def _embed_frames(
+    recording: Recording, model: str, shape: tuple[int, int], out: Path, overwrite: bool
+) -> None:
     from arraylab.embedding.frames import frame_embeddings
-    from arraylab.embedding.store import EmbeddingWriter, IndexRow, index_path
     from arraylab.model import Model
 
     encoder = Model(model)
-    encoder.frame_shape(fft_size or 0, slices or 0)
+    encoder.frame_shape(*shape)
     embeddings, dropped = frame_embeddings(recording, encoder), 0
     with (
         growing_files(out, index_path(out), overwrite=overwrite) as place,
@@ -75,15 +126,18 @@ def embed(
         finished = not interrupted.is_set()
         if finished and not writer.frames:
             raise recording.nothing_finite()
-        if not finished and place != out:
-            note(f"stopped; the earlier {out} is kept")
-            raise SystemExit(INTERRUPTED)
+        _keep_earlier(finished, place, out)
     note_dropped_frames(dropped)
-    note(f"wrote {plural(writer.frames, 'embedding')} to {out}, and {index_path(out)}")
+    _announce(writer.frames, out, finished)
+
+
+def _keep_earlier(finished: bool, place: Path, out: Path) -> None:
+    if not finished and place != out:
+        note(f"stopped; the earlier {out} is kept")
+        raise SystemExit(INTERRUPTED)
+
+
+def _announce(count: int, out: Path, finished: bool) -> None:
+    note(f"wrote {plural(count, 'embedding')} to {out}, and {index_path(out)}")
     if not finished:
         raise SystemExit(INTERRUPTED)
-    if plot:
-        from arraylab.plots.embeddings import plot_embeddings
-
-        plot_embeddings(out, plot, overwrite)
-        note(f"wrote {plot}")

@@ -44,6 +44,7 @@ SPAN = (float, float)
     "--oversampling", type=float, metavar="X", help="Or to this many times the bandwidth."
 )
 @options.overwrite
+@options.classes
 @options.bearings
 @options.detecting
 @options.reading

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from PyQt5.QtWidgets import QApplication
 
     from arraylab.detection.detector import Detector
+    from arraylab.embedding.encoder import SignalEncoder
     from arraylab.labelling.home import Home
 
 NEEDS_QT = "the window needs PyQt5 and pyqtgraph: pip install 'gr-arraylearn[label]'"
@@ -39,6 +40,7 @@ NEEDS_QT = "the window needs PyQt5 and pyqtgraph: pip install 'gr-arraylearn[lab
     metavar="META",
     help="Take the edits that a viewer made to an export's annotations.",
 )
+@options.encoder
 @options.overwrite
 @options.detecting
 @options.reading
@@ -48,6 +50,7 @@ def label(
     detect: bool | None,
     export: Path | None,
     edited: Path | None,
+    encoder: str | None,
     overwrite: bool,
     reading: ReadOptions,
     **settings: Any,
@@ -57,6 +60,7 @@ def label(
     They are saved as SigMF annotations: in its own metadata, or in NAME.EXT.sigmf-meta beside
     another kind of file. --export and --import open no window.
     """
+    from arraylab.embedding.encoder import open_encoder
     from arraylab.labelling.home import Home, open_with_labels
     from arraylearn_cli.scanning import detector_from
 
@@ -67,6 +71,7 @@ def label(
     options.accept([recording])
     if has_window:  # Whatever can fail comes before a long copy.
         application, detector = _start_qt(), detector_from(settings)
+        network = open_encoder(encoder) if encoder else None
     if out:
         recording.check_apart([sigmf_file(out, ".sigmf-meta")])
         copy = write_annotated(recording, [], out, overwrite=overwrite)
@@ -86,7 +91,7 @@ def label(
         added, changed, deleted = import_labels(home, edited)
         note(f"{home.metas[0]}: {added:,} added, {changed:,} changed and {deleted:,} deleted")
     else:
-        _run_window(application, home, detector, detect)
+        _run_window(application, home, detector, detect, network)
 
 
 def _start_qt() -> "QApplication":
@@ -109,14 +114,18 @@ def _start_qt() -> "QApplication":
 
 
 def _run_window(
-    application: "QApplication", home: "Home", detector: "Detector", detect: bool | None
+    application: "QApplication",
+    home: "Home",
+    detector: "Detector",
+    detect: bool | None,
+    encoder: "SignalEncoder | None",
 ) -> None:
     from PyQt5.QtCore import QTimer
 
     from arraylab.labelling.qt.editor import Editor
     from arraylab.labelling.qt.window import Window
 
-    window = Window(editor := Editor(home), detector, detect)
+    window = Window(editor := Editor(home), detector, detect, encoder)
     window.show()
     # With no hook of its own, PyQt aborts at an exception.
     sys.excepthook = lambda *failure: sys.__excepthook__(*failure)

@@ -35,11 +35,15 @@ MODULES = {  # of each subcommand
     "grc": "grc",
     "info": "info",
     "label": "label",
+    "novelty": "search",
     "pretrain": "train",
     "record": "record",
+    "search": "search",
     "simulate": "simulate",
     "survey": "survey",
+    "teach": "teach",
     "train-detector": "train",
+    "train-encoder": "train",
 }
 
 
@@ -66,7 +70,7 @@ class Subcommands(click.Group):
 
 app = Subcommands(
     "arraylearn",
-    help="Find, locate, extract and compress the signals that reach an antenna array.",
+    help="Find, locate, name, extract and compress the signals that reach an antenna array.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 

@@ -30,6 +30,12 @@ threshold = click.option(
     type=click.FloatRange(0.01, 1),
     help="The least confidence to report. [default: the model's]",
 )
+classes = click.option(
+    "--classes", metavar="FILE", help="Name each signal: a file from teach, or `shipped`."
+)
+encoder = click.option(
+    "--encoder", metavar="RUN", help="A signal encoder from pretrain. [default: the shipped one]"
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace existing output files.")
 seed = click.option(

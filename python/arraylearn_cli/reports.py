@@ -6,27 +6,31 @@ from collections.abc import Sequence
 
 from arraylab.signals import Signal
 from arraylab.wording import plural
+from arraylearn_cli.console import printable
 
 TABLE_HEADER = (
     f"{'row':>5} {'start (ms)':>12} {'length (ms)':>12} {'lower (MHz)':>14} {'upper (MHz)':>14} "
     f"{'width (kHz)':>12} {'SNR (dB)':>9} {'dBFS':>7} {'confidence':>11}"
 )
 BEARING_HEADER = f" {'azimuth (deg)':>15}"
+LABEL_HEADER = "  label (confidence)"
 _USUAL_FIELDS = Signal._fields[:8]
 # Those are finite numbers and a truth value, for which this is several times faster than json.
 _USUAL_JSON = "{" + ", ".join(f'"{name}": %s' for name in _USUAL_FIELDS)
 
 
 def print_rows(signals: Sequence[Signal], sample_rate: float, first_number: int = 1) -> None:
+    numbered = enumerate(signals, first_number)
+    _write([table_line(number, signal, sample_rate) + "\n" for number, signal in numbered])
+
+
+def table_line(number: int, signal: Signal, sample_rate: float) -> str:
     rate = sample_rate / 1e3
-    _write(
-        [
-            f"{number:5} {each.sample_start / rate:12.3f} {each.sample_count / rate:12.4f} "
-            f"{each.freq_lower_edge / 1e6:14.6f} {each.freq_upper_edge / 1e6:14.6f} "
-            f"{each.bandwidth / 1e3:12.3f} {each.snr_db:9.1f} {each.power_dbfs:7.1f} "
-            f"{each.confidence:11.2f}{_remarks(each)}\n"
-            for number, each in enumerate(signals, first_number)
-        ]
+    return (
+        f"{number:5} {signal.sample_start / rate:12.3f} {signal.sample_count / rate:12.4f} "
+        f"{signal.freq_lower_edge / 1e6:14.6f} {signal.freq_upper_edge / 1e6:14.6f} "
+        f"{signal.bandwidth / 1e3:12.3f} {signal.snr_db:9.1f} {signal.power_dbfs:7.1f} "
+        f"{signal.confidence:11.2f}{_remarks(signal)}"
     )
 
 
@@ -57,7 +61,11 @@ def _remarks(signal: Signal) -> str:
     text = ""
     if bearing := signal.bearing:
         error = max(bearing.error_deg, 0.1)
-        text = f" {bearing.azimuth_deg:7.1f} +-{error:5.1f}  {bearing.remarks}".rstrip()
+        text = f" {bearing.azimuth_deg:7.1f} +-{error:5.1f}"
+    if signal.label:
+        text += f"  {printable(signal.label)} ({signal.label_confidence:.2f})"
+    if bearing and bearing.remarks:
+        text += f"  {bearing.remarks}"
     return text + "  line" * signal.line
 
 

@@ -1,4 +1,4 @@
-"""`arraylearn pretrain`, `finetune` and `train-detector`"""
+"""`arraylearn pretrain`, `finetune`, `train-detector` and `train-encoder`"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 
 from arraylab.errors import InputError
 from arraylab.recording import ReadOptions, Recording, find_recordings
+from arraylab.signals import UNNAMED
 from arraylab.spectral.frame import FrameShape
 from arraylab.training import recipe as recipes
 from arraylab.training.recipe import SHIPPED, Design
@@ -18,12 +19,18 @@ from arraylearn_cli.training_options import recipe_from
 
 
 @click.command()
-@training_options.shared
+@training_options.shared(*recipes.ARCHITECTURES, recipes.SIGNAL)
+@click.option(
+    "--objective",
+    type=click.Choice(recipes.SIGNAL_OBJECTIVES),
+    help=f"For --arch signal. [default: {recipes.SIGNAL_OBJECTIVES[0]}]",
+)
 @click.option("--crop", type=click.IntRange(16), metavar="BINS", help="Lightens the paper's model.")
 def pretrain(
     paths: list[Path],
     out: Path,
     arch: str | None,
+    objective: str | None,
     crop: int | None,
     depth: int | None,
     fft_size: int | None,
@@ -31,9 +38,20 @@ def pretrain(
     reading: ReadOptions,
     **optimising: Any,
 ) -> None:
-    """Learn an encoder from recordings, without labels. Writes RUN/encoder.onnx."""
+    """Learn an encoder from recordings, without labels. Writes RUN/encoder.onnx.
+
+    With --arch signal it adapts the shipped encoder of single signals, for teach, search and embed.
+    """
     if arch != "paper" and crop:
         raise InputError("--crop is for --arch paper")
+    if arch == recipes.SIGNAL:
+        if depth is not None:
+            raise InputError("--depth is for --arch paper")
+        recipe = recipe_from(recipes.PRETRAINING_RECIPES[arch], optimising)
+        shape = FrameShape(fft_size or FrameShape.fft_size, slices or FrameShape.slices)
+        return _pretrain_signals(paths, reading, shape, objective, recipe, out)
+    if objective:
+        raise InputError("--objective is for --arch signal")
     base = Design(arch or Design.arch, crop=crop)
     recordings, design = _plan(paths, reading, base, depth, fft_size, slices)
     recipe = recipe_from(recipes.PRETRAINING_RECIPES[design.arch], optimising)
@@ -43,7 +61,7 @@ def pretrain(
 
 
 @click.command()
-@training_options.shared
+@training_options.shared(*recipes.ARCHITECTURES)
 @click.option(
     "--encoder",
     metavar="RUN",
@@ -86,6 +104,9 @@ def finetune(
     if encoder and design.depth != base.depth:
         raise InputError(f"{encoder}: has depth {base.depth}, not {design.depth}")
     recipe = recipe_from(recipes.finetuning_recipe(design), optimising)
+    labels = (each.fields.get("core:label") for one in recordings for each in one.annotations)
+    if any(label not in (None, UNNAMED) for label in labels):
+        note("this learns where signals are, not their names; `arraylearn teach` learns those")
     from arraylab.training import runs
 
     _announce(runs.finetune(recordings, design, recipe, out, fully_labelled, note))
@@ -102,6 +123,41 @@ def train_detector(out: Path, frames: int, **optimising: Any) -> None:
     from arraylab.training import shipped
 
     _announce(shipped.train_detector(out, frames, recipe_from(recipes.DETECTOR_RECIPE, optimising)))
+
+
+@click.command("train-encoder", context_settings={"show_default": True})
+@training_options.out
+@click.option(
+    "--transmitters",
+    type=options.COUNT,
+    default=recipes.ENCODER_TRANSMITTERS,
+    help="To simulate; 13 kB each.",
+)
+@click.option("--max-steps", type=options.COUNT, default=recipes.ENCODER_RECIPE.max_steps)
+@options.seed
+def train_encoder(out: Path, transmitters: int, **optimising: Any) -> None:
+    """Train a signal encoder on simulated bursts. The defaults make the shipped one."""
+    training_options.require_training_packages()
+    from arraylab.training import signal_runs
+
+    recipe = recipe_from(recipes.ENCODER_RECIPE, optimising)
+    _announce(signal_runs.train_encoder(out, transmitters, recipe))
+
+
+def _pretrain_signals(
+    paths: list[Path],
+    reading: ReadOptions,
+    shape: FrameShape,
+    objective: str | None,
+    recipe: recipes.Recipe,
+    out: Path,
+) -> None:
+    training_options.require_training_packages()
+    options.accept(recordings := find_recordings(paths, reading), need_signal=True)
+    from arraylab.training import signal_runs
+
+    objective = objective or recipes.SIGNAL_OBJECTIVES[0]
+    _announce(signal_runs.pretrain(recordings, shape, objective, recipe, out, note))
 
 
 def _plan(

@@ -3,7 +3,9 @@
 import json
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import click
 
 from arraylab.errors import InputError
-from arraylab.training.recipe import ARCHITECTURES, Recipe
+from arraylab.training.recipe import Recipe
 from arraylearn_cli import options
 
 TRAINING_PACKAGES = ("torch", "lightning", "onnx", "onnxscript")
@@ -30,7 +32,11 @@ def require_training_packages() -> None:
         )
 
 
-def shared(command: options.Command) -> options.Command:
+def shared(*architectures: str) -> Callable[[options.Command], options.Command]:
+    return partial(_shared, architectures)
+
+
+def _shared(architectures: tuple[str, ...], command: options.Command) -> options.Command:
     positive = click.FloatRange(0, 1e9, min_open=True)
     for option in (
         options.reading,
@@ -52,7 +58,7 @@ def shared(command: options.Command) -> options.Command:
             callback=_read_config,
             help="Values for these options; flags win.",
         ),
-        click.option("--arch", type=click.Choice(ARCHITECTURES), help="[default: fast]"),
+        click.option("--arch", type=click.Choice(architectures), help="[default: fast]"),
         out,
         options.data,
     ):

@@ -68,7 +68,11 @@ def stream_for(
     threads: int = 0,
     **array: Any,
 ) -> SignalStream:
-    """`array` is for `direction_finder`. All of it but `in_step` implies `azimuth`."""
+    """`array` is for `direction_finder`. All of it but `in_step` implies `azimuth`.
+
+    It may also hold `SignalStream`'s `classes`, `embeddings` and `encoder`.
+    """
+    naming = {key: array.pop(key) for key in ("classes", "embeddings", "encoder") if key in array}
     bearings = None
     if azimuth or any(
         array.get(name) is not None for name in ("positions", "calibration", "reference")
@@ -77,7 +81,7 @@ def stream_for(
         from arraylab.bearings.recorded import direction_finder
 
         bearings = LiveBearings(direction_finder(recording, **array))
-    return SignalStream(detector, recording.num_channels, bearings, steering, threads)
+    return SignalStream(detector, recording.num_channels, bearings, steering, threads, **naming)
 
 
 def remarks(stream: SignalStream) -> Iterator[str]:

@@ -1,9 +1,9 @@
-"""Embeddings on disk: a plain NumPy file, and a CSV index with a row for each frame."""
+"""Embeddings on disk: a plain NumPy file, and a CSV index with a row for each frame or signal."""
 
 import csv
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,16 @@ class IndexRow(NamedTuple):
         return cls(frame.start, frame.length, frame.time_ns, *tuning, model_sha256)
 
 
+class SignalIndexRow(NamedTuple):
+    sample_start: int
+    sample_count: int
+    freq_lower_edge: float
+    freq_upper_edge: float
+    time_ns: int | None
+    model_sha256: str
+    format_version: int = FORMAT_VERSION
+
+
 def index_path(path: Path) -> Path:
     return path.with_suffix(".index.csv")
 
@@ -40,13 +50,19 @@ def index_path(path: Path) -> Path:
 class EmbeddingWriter:
     """The header counts a frame only once its values and its index row are written."""
 
-    def __init__(self, path: Path, shape: tuple[int, ...], overwrite: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        shape: tuple[int, ...],
+        overwrite: bool = False,
+        columns: Sequence[str] = IndexRow._fields,
+    ) -> None:
         if path.suffix != ".npy":
             raise InputError(f"{path}: the name of an embeddings file must end in .npy")
         self.output = GrowingOutput(path, overwrite, lambda name: [name, index_path(name)])
-        self._shape, self.frames = shape, 0
+        self._shape, self._columns, self.frames = shape, columns, 0
 
-    def append(self, embeddings: Floats, rows: Sequence[IndexRow]) -> None:
+    def append(self, embeddings: Floats, rows: Sequence[IndexRow | SignalIndexRow]) -> None:
         """The first call makes the files, even with no rows."""
         array = self.output.open()
         with reporting_os_errors(self.output.place, "write"):
@@ -56,9 +72,18 @@ class EmbeddingWriter:
                 buffered.write(self._header() * is_new)
                 buffered.write(np.ascontiguousarray(embeddings, "<f4").data)
             with index_path(self.output.place).open("a") as index:
-                index.write(_lines([IndexRow._fields, *rows] if is_new else rows))
+                index.write(_lines([self._columns, *rows] if is_new else rows))
             self.frames += len(rows)
             os.pwrite(array.fileno(), self._header(), 0)
+
+    def finish(self, failed: bool, run_failed: bool, warn: Callable[[str], object]) -> None:
+        """For a sink. With no rows there is still a file, but it replaces none."""
+        try:
+            if not (failed or self.output.path.exists()):
+                self.append(np.empty(0), [])
+            self.output.finish(not run_failed, warn)
+        finally:
+            self.output.close()
 
     def _header(self) -> bytes:
         magic = np.lib.format.magic(1, 0)

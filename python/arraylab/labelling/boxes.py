@@ -9,11 +9,10 @@ from arraylab.arrays import Floats
 from arraylab.recording import Annotation, Recording
 from arraylab.recording.fields import annotation_fields
 from arraylab.recording.metadata import Fields, without_nulls
-from arraylab.signals import GENERATOR, Signal
+from arraylab.signals import GENERATOR, UNKNOWN, UNNAMED, Signal
 
 BY_HAND = "gr-arraylearn (by hand)"
 BY_CLUSTER = "gr-arraylearn (model-labelled, named by cluster)"
-UNNAMED = "signal"  # the detector's label for a row of no known kind
 
 _EDITED = ", edited by hand"
 _MEASURED = {"spatial:signal_azimuth"} | {
@@ -80,7 +79,7 @@ def from_first_sample(annotation: Annotation) -> Fields:
 
 def name_of(annotation: Mapping[str, Any]) -> str:
     name = annotation.get("core:label")
-    return "" if name in (None, UNNAMED) else str(name)
+    return "" if name in (None, UNNAMED, UNKNOWN) else str(name)
 
 
 def is_draft(annotation: Mapping[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""A two-dimensional map of stored embeddings, in which like frames lie together."""
+"""A two-dimensional map of stored embeddings, in which like frames or signals lie together."""
 
 import csv
 from pathlib import Path
@@ -18,7 +18,7 @@ def plot_embeddings(embeddings: Path, path: Path, overwrite: bool = False) -> No
     """The first two principal components, after pooling neighbouring values."""
     stored = np.load(embeddings, mmap_mode="r")
     if not len(stored):
-        raise InputError(f"{embeddings}: holds no frames to plot")
+        raise InputError(f"{embeddings}: holds nothing to plot")
     stride = -(-len(stored) // MOST_FRAMES)
     starts = np.arange(0, stored[0].size, -(-stored[0].size // MOST_VALUES))
     pooled = np.array([np.add.reduceat(frame.ravel(), starts) for frame in stored[::stride]])
@@ -29,13 +29,19 @@ def plot_embeddings(embeddings: Path, path: Path, overwrite: bool = False) -> No
     points[:, : leading.shape[1]] = leading
 
     rows = list(csv.DictReader(index_path(embeddings).read_text().splitlines()))
-    megahertz = [float(row["frequency"] or 0) / 1e6 for row in rows[: len(stored) : stride]]
+    noun, keys = "frame", ["frequency"]
+    if "frequency" not in rows[0]:
+        noun, keys = "signal", ["freq_lower_edge", "freq_upper_edge"]
+    megahertz = [
+        np.mean([float(row[key] or 0) for key in keys]) / 1e6
+        for row in rows[: len(stored) : stride]
+    ]
     figure = Figure(figsize=(7.5, 6), layout="constrained")
     axes = figure.subplots()
     retuned = len(set(megahertz)) > 1
     colours = megahertz if retuned else range(0, len(stored), stride)
     dots = axes.scatter(points[:, 0], points[:, 1], c=colours)
-    figure.colorbar(dots, label="Centre frequency, MHz" if retuned else "Frame")
+    figure.colorbar(dots, label="Centre frequency, MHz" if retuned else noun.capitalize())
     axes.set(xlabel="First principal component", ylabel="Second principal component")
-    set_title(axes, embeddings, plural(len(stored), "frame"))
+    set_title(axes, embeddings, plural(len(stored), noun))
     save_figure(figure, path, overwrite, dpi=110)

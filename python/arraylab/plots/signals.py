@@ -1,5 +1,6 @@
 """A recording's spectrogram, with a box round each signal."""
 
+import warnings
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
@@ -27,6 +28,7 @@ FORMATS = (".png", ".svg", ".pdf", ".jpg")
 MAX_COLUMNS, MIN_BINS_SHOWN, MAX_BINS = 1400, 300, 65536
 MAX_SAMPLES = 1 << 24  # A longer view is sampled, so that plotting stays quick.
 MAX_CAPTIONS = 40  # More would hide the signals, so the strongest get them.
+MAX_CAPTION_LENGTH = 32
 BOX_COLOUR, LINE_COLOUR = "#ff5fa2", "white"
 
 Span = tuple[float, float]
@@ -46,8 +48,15 @@ def check_plot_target(path: Path, overwrite: bool) -> None:
     check_new_file(path, overwrite=overwrite)
 
 
+def caption_text(text: str) -> str:
+    """A user's words, short and on one line."""
+    text = "".join(c if c.isprintable() else " " for c in text)
+    return text if len(text) <= MAX_CAPTION_LENGTH else text[: MAX_CAPTION_LENGTH - 3] + "..."
+
+
 def save_figure(figure: Figure, path: Path, overwrite: bool = False, dpi: int = 120) -> None:
-    with new_file(path, overwrite=overwrite) as partial:
+    with new_file(path, overwrite=overwrite) as partial, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(partial, dpi=dpi)
 
 
@@ -158,7 +167,7 @@ def _caption(
         bearing = (
             f"  {signal.bearing}\N{DEGREE SIGN} {signal.bearing.remarks}" if signal.bearing else ""
         )
-        text = f"{number + 1}{bearing}".rstrip()
+        text = f"{number + 1} {caption_text(signal.label or '')}".rstrip() + bearing.rstrip()
         corner = max(boxes[number, 0], limits[0]), min(boxes[number, 3], limits[3])
         x, y = (corner - limits[::2]) / (limits[1::2] - limits[::2])
         width = 0.0062 * (len(text) + 1)

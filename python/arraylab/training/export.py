@@ -91,6 +91,12 @@ def export_detector(
     return _save(_to_onnx(bands, features, outputs, metadata, any_length=True), path)
 
 
+def export_signal_encoder(encoder: nn.Module, examples: Examples, path: Path) -> Path:
+    views = torch.from_numpy(examples.take(np.array([0]))["views"][0]).float()
+    metadata = cards.task_metadata(cards.EMBED_SIGNAL)
+    return _save(_to_onnx(encoder, views, ["embedding"], metadata), path)
+
+
 def _encoder(network: nn.Module, design: Design) -> tuple[nn.Module, ModelCard]:
     if isinstance(network, FastDetector):
         card = ModelCard(cards.EMBED, cards.COVARIANCE, None, design.shape, False)

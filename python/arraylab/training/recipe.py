@@ -6,6 +6,7 @@ from typing import Literal
 from arraylab.spectral.frame import FrameShape
 
 ARCHITECTURES = ("fast", "paper")
+SIGNAL, SIGNAL_OBJECTIVES = "signal", ("neighbours", "contrastive")  # the encoder of single signals
 SHIPPED = "shipped"  # in place of a run folder, to start from the shipped model
 
 
@@ -28,8 +29,10 @@ class Recipe:
 
 UNTIL_IT_STOPS = 1_000_000
 DETECTOR_RECIPE = Recipe(52_000, 1000, 64, 4e-3)
+ENCODER_RECIPE, ENCODER_TRANSMITTERS = Recipe(7000, 1000, 128, 3e-3), 120_000
 PRETRAINING_RECIPES = {
     "fast": Recipe(3000, 250, 32, 4e-3),
+    SIGNAL: Recipe(400, 100, 256, 1e-3),
     "paper": Recipe(UNTIL_IT_STOPS, None, 16, 1e-3, 0, "adam"),
 }
 

@@ -38,6 +38,8 @@ def read_design(run: Path) -> Design:
         settings = json.loads(record.read_bytes())
         if settings["format_version"] != FORMAT_VERSION:
             raise InputError(f"{record}: made by a newer release; upgrade gr-arraylearn")
+        if "objective" in settings or "transmitters" in settings:
+            raise InputError(f"{run}: holds an encoder of single signals, for `arraylearn teach`")
         design = settings["design"]
         return Design(**{**design, "shape": FrameShape(**design["shape"])})
     except (ValueError, LookupError, TypeError) as error:

@@ -29,6 +29,10 @@ pmt::pmt_t to_pmt(py::handle value)
         }
         return pmt::to_tuple(items);
     }
+    if (py::isinstance<py::array>(value)) {
+        const auto values = value.cast<py::array_t<float, py::array::c_style>>();
+        return pmt::init_f32vector(values.size(), values.data());
+    }
     return pmt::from_double(value.cast<double>());
 }
 
@@ -55,6 +59,11 @@ py::object from_pmt(const pmt::pmt_t& value, bool in_tuple = false)
             items[index] = from_pmt(pmt::tuple_ref(value, index), true);
         }
         return items;
+    }
+    if (pmt::is_f32vector(value) && !in_tuple) {
+        size_t count;
+        const float* values = pmt::f32vector_elements(value, count);
+        return py::array_t<float>(count, values);
     }
     return py::none();
 }
@@ -91,7 +100,7 @@ void bind_fields(py::module& m)
 {
     m.def("fields_to_pmt",
           &fields_to_pmt,
-          "Of counts, reals, booleans, strings, and tuples of those.");
+          "Of counts, reals, booleans, strings, tuples of those, and float32 arrays.");
     m.def(
         "complex_values",
         [](const pmt::pmt_t& vector) {

@@ -16,7 +16,7 @@ from .history import History, Picture
 REFRESH_MS = 100
 MARK = (255, 90, 160)  # found nowhere in the waterfall's colours
 COLUMNS = ("Centre (MHz)", "Width (kHz)", "SNR (dB)", "Confidence")
-AZIMUTH_COLUMN = "Azimuth (\N{DEGREE SIGN})"
+AZIMUTH_COLUMN, KIND_COLUMN = "Azimuth (\N{DEGREE SIGN})", "Kind"
 BELOW_FLOOR_DB, LEAST_RANGE_DB, LEVEL_STEP_DB = 6, 30, 5
 
 
@@ -26,7 +26,7 @@ class SignalWidget(QtWidgets.QSplitter):
         self._history = history
         self._shown_tuning: tuple[float, float] | None = None
         self._levels = (0.0, 0.0)
-        self._room = QtCore.QSize()
+        self._room, self._columns = QtCore.QSize(), list(COLUMNS)
 
         plots = pyqtgraph.GraphicsLayoutWidget()
         self.spectrum = plots.addPlot(row=0, col=0, labels={"left": "Power (dBFS a bin)"})
@@ -123,32 +123,36 @@ class SignalWidget(QtWidgets.QSplitter):
             self._levels = low, high
         return self._levels
 
-    def _show_bearings(self) -> None:
-        self.table.setColumnCount(len(COLUMNS) + 1)
-        self.table.setHorizontalHeaderLabels([*COLUMNS, AZIMUTH_COLUMN])
+    def _add_column(self, title: str) -> None:
+        self._columns.append(title)
+        self.table.setColumnCount(len(self._columns))
+        self.table.setHorizontalHeaderLabels(self._columns)
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QtWidgets.QHeaderView.ResizeToContents)
         header.setStretchLastSection(True)
         self.table.setMinimumWidth(sum(map(header.sectionSizeHint, range(header.count()))) + 30)
-        self.compass.show()
 
     def _list(self, signals: list[Signal]) -> None:
-        if self.table.columnCount() == len(COLUMNS) and any(signal.bearing for signal in signals):
-            self._show_bearings()
+        if AZIMUTH_COLUMN not in self._columns and any(signal.bearing for signal in signals):
+            self._add_column(AZIMUTH_COLUMN)
+            self.compass.show()
+        if KIND_COLUMN not in self._columns and any(signal.label for signal in signals):
+            self._add_column(KIND_COLUMN)
         self.compass.point(signals)
         self.table.setRowCount(len(signals))
         for row, signal in enumerate(signals):
             lower, upper = signal.freq_lower_edge, signal.freq_upper_edge
+            bearing = signal.bearing
+            extras = {
+                AZIMUTH_COLUMN: f"{bearing} {bearing.remarks}".rstrip() if bearing else "",
+                KIND_COLUMN: signal.label or "",
+            }
             cells = (
                 f"{(lower + upper) / 2e6:.4f}",
                 f"{(upper - lower) / 1e3:.1f}",
                 f"{signal.snr_db:.1f}",
                 f"{signal.confidence:.2f}",
-                *(
-                    [f"{signal.bearing} {signal.bearing.remarks}".rstrip()]
-                    if signal.bearing
-                    else []
-                ),
+                *(extras[title] for title in self._columns[len(COLUMNS) :]),
             )
             for column, text in enumerate(cells):
                 item = QtWidgets.QTableWidgetItem(text)

@@ -74,6 +74,8 @@ def add_menus(window: "Window") -> dict[str, QAction]:
     add(menu, "Brighter", "]", lambda: canvas.set_contrast(canvas.contrast * 1.3))
     add(menu, "Darker", "[", lambda: canvas.set_contrast(canvas.contrast / 1.3))
     add(menu, "Hide or show the boxes", "H", lambda: canvas.show_boxes(not canvas.shows_boxes))
+    menu.addSeparator()
+    add(menu, "Clusters", "C", window.clusters.toggle)
 
     add(window.menuBar().addMenu("&Help"), "Mouse and keys", "F1", window.show_help)
 

@@ -10,11 +10,13 @@ from PyQt5.QtGui import QCloseEvent
 from PyQt5.QtWidgets import QMessageBox
 
 from arraylab.detection.detector import Detector
+from arraylab.embedding.encoder import SignalEncoder
 from arraylab.errors import InputError
 from arraylab.labelling.boxes import Box
 from arraylab.labelling.drafts import Found, detect_within, not_yet_boxed
 from arraylab.labelling.qt import look
 from arraylab.labelling.qt.canvas import Canvas
+from arraylab.labelling.qt.clusters import Clusters
 from arraylab.labelling.qt.editor import Editor
 from arraylab.labelling.qt.jobs import Job
 from arraylab.labelling.qt.menus import MOUSE_HELP, NUDGE_PIXELS, add_menus
@@ -24,18 +26,25 @@ from arraylab.recording.metadata import META
 
 OPENING_SAMPLES = 1 << 22  # in view at first
 MAX_BOXES = 200_000  # Many more would not fit in a metadata file.
-TOOLS = "Save", "Undo", "Redo", "Detect in view", "Accept", "Delete", "Whole recording"
+TOOLS = "Save", "Undo", "Redo", "Detect in view", "Clusters", "Accept", "Delete", "Whole recording"
 NEED_SELECTION = "Name", "Accept", "Delete", "Zoom to the selection"
 
 
 class Window(QtWidgets.QMainWindow):
-    def __init__(self, editor: Editor, detector: Detector, detect: bool | None = None) -> None:
+    def __init__(
+        self,
+        editor: Editor,
+        detector: Detector,
+        detect: bool | None = None,
+        encoder: SignalEncoder | None = None,
+    ) -> None:
         """By default it detects in the opening view, if the recording has no annotations."""
         super().__init__()
         self.editor, self.sheet, self._detector = editor, editor.sheet, detector
         self.canvas = Canvas(editor)
         self.panel = Panel(editor, self.canvas)
         self.detection = Job(self, self._add_found)
+        self.clusters = Clusters(editor, self.canvas, encoder)
         self.banner = look.plain_label(wrap=True)
         self._found: list[Found] = []
         self._last_start = -1.0, 0.0
@@ -52,7 +61,12 @@ class Window(QtWidgets.QMainWindow):
         editor.changed.connect(self._refresh)
         editor.selected.connect(self._refresh)
         editor.said.connect(self.statusBar().showMessage)
-        for warning in (editor.warned, self.detection.failed, self.canvas.job.failed):
+        for warning in (
+            editor.warned,
+            self.detection.failed,
+            self.canvas.job.failed,
+            self.clusters.job.failed,
+        ):
             warning.connect(self.warn)
         self.detection.ended.connect(self._end_detection)
         self.canvas.pointed.connect(self._pointer.setText)
@@ -79,6 +93,8 @@ class Window(QtWidgets.QMainWindow):
             column.addWidget(widget)
         self._rows = QtWidgets.QSplitter(Qt.Vertical, childrenCollapsible=False)
         self._rows.addWidget(left)
+        self._rows.addWidget(self.clusters)
+        self._rows.setStretchFactor(0, 1)
         columns = QtWidgets.QSplitter()
         columns.addWidget(self._rows)
         columns.addWidget(self.panel)

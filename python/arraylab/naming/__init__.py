@@ -1,0 +1,1 @@
+"""Says what kind each signal is. docs/naming.md describes it."""
