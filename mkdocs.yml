@@ -43,6 +43,7 @@ nav:
       - detecting.md
       - bearings.md
       - extracting.md
+      - naming.md
       - surveying.md
   - Samples:
       - live.md

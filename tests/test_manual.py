@@ -127,6 +127,17 @@ def check_labelling(printed, folder):
     assert not any(numbers(printed("--import").replace("scene-0000", "")))  # Nothing was edited.
 
 
+def check_naming(printed, folder):
+    rows = printed("arraylearn teach").partition("label (confidence)")[2].strip().splitlines()
+    wide = [row for row in rows if 15e3 < numbers(row)[5] < 18e3]  # kHz
+    assert len(wide) > 5
+    assert np.mean(["wlan_packet" in row for row in wide]) > 0.8
+    assert "wlan_packet" in printed("arraylab.teach")
+    best, second = map(numbers, printed("arraylearn search").splitlines()[1:3])
+    assert best[9] == pytest.approx(1, abs=0.01)  # The signal is most like itself.
+    assert 0.5 < second[9] <= best[9]
+
+
 def check_python(printed, folder):
     labels = json.loads((folder / "ring/scene-0000.sigmf-meta").read_text())["annotations"]
     loudest = max(labels, key=lambda label: label["arraylearn:snr_db"])
