@@ -7,7 +7,10 @@ namespace {
 
 // None of these follows the user's threshold, so lowering that can only add rows.
 constexpr float min_confidence = 0.15f, min_hint_confidence = 0.25f;
-constexpr float steady_probability = 0.75f, trusted_confidence = 0.6f;
+constexpr float trusted_confidence = 0.6f;
+// With hysteresis, since the odd frame of an idle cell or a picture looks like bursts.
+constexpr float steady_probability = 0.55f, still_steady_probability = 0.2f;
+constexpr int max_coasting_age = 2;
 constexpr double same_band_iou = 0.6, unchanged_band_iou = 0.75, rival_band_iou = 0.3;
 constexpr double same_burst_iou = 0.4;
 constexpr double min_trusted_bins = 8;               // Narrower edges need a finer FFT.
@@ -27,9 +30,10 @@ void erase_if(std::vector<Item>& items, Test test)
 }
 
 // The earlier verdict and measures, for a later time.
-finding repeated(const finding& before, interval time, bool ongoing)
+finding
+repeated(const finding& before, interval time, bool ongoing, int steady_frames = 0)
 {
-    finding again{ before.found, before.asked, true };
+    finding again{ before.found, before.asked, true, steady_frames };
     again.found.place.time = time;
     again.found.ongoing = ongoing;
     again.found.age++;
@@ -98,37 +102,59 @@ burst_finder::take_as_steady(const recent_frames& recent,
                              const proposal& proposed,
                              const std::list<watched_band>& earlier) const
 {
-    if (proposed.steady < steady_probability) {
-        return {};
-    }
     const auto band = proposed.band;
     const bool one_slice = !recent.previous && recent.newest.length <= recent.all.bins;
     const bool wide = band.size() >= min_trusted_bins || one_slice;
-    interval time{ 1.0 * recent.newest.start, recent.run.high };
-    const auto* before = still_on_in(band, wide ? same_band_iou : rival_band_iou);
-    if (before && recent.is_unchanged(band)) {
-        time.low = std::max(before->found.place.time.low, recent.seen().low);
-    } else if (const auto rival =
-                   [&](const watched_band& other) {
-                       return other.unfinished &&
-                              iou(band, other.band()) > rival_band_iou;
-                   };
-               !wide || still_on_in(band, rival_band_iou) || any(earlier, rival)) {
+    const auto* before = still_on_in(band, wide ? 0.5 : rival_band_iou);
+    const bool goes_on = before && recent.is_unchanged(band);
+    const bool was_steady = goes_on && wide && before->steady_frames > 0;
+    if (proposed.steady < (was_steady ? still_steady_probability : steady_probability)) {
         return {};
     }
+    interval time{ 1.0 * recent.newest.start, recent.run.high };
+    const auto rival = [&](const watched_band& other) {
+        return other.unfinished && iou(band, other.band()) > rival_band_iou;
+    };
+    if (goes_on) {
+        time.low = std::max(before->found.place.time.low, recent.seen().low);
+    } else if (!wide || still_on_in(band, rival_band_iou) || any(earlier, rival)) {
+        return {};
+    }
+    const int frames = goes_on ? before->steady_frames + 1 : 1;
     const bool trusted = wide && proposed.confidence >= trusted_confidence;
     if (!trusted && before && before->found.age + 1 < max_age) {
-        return repeated(*before, time, true);
+        return repeated(*before, time, true, frames);
     }
     const double step = burst_timer::step_for(band.size(), recent.all.step);
-    finding steady{
-        { { time, band }, true, step, proposed.confidence }, band, trusted, !before
-    };
+    finding steady{ { { time, band }, true, step, proposed.confidence },
+                    band,
+                    trusted,
+                    frames,
+                    !before };
     steady.timing = { proposed.steady, 0, 0 };
     if (trusted) {
         steady.zoomed = frame_spectrum(recent, band, d_steering);
     }
     return steady;
+}
+
+// A steady signal that the band network overlooks for a frame has not ended.
+void burst_finder::coast(const recent_frames& recent,
+                         std::vector<finding>& findings) const
+{
+    for (const auto& before : d_still_on) {
+        const auto [time, band] = before.found.place;
+        const auto same = [band = band](const proposal& other) {
+            return iou(band, other.band) > 0.5;
+        };
+        if (before.steady_frames > 1 && before.found.confidence >= trusted_confidence &&
+            before.found.age < max_coasting_age && band.size() >= min_trusted_bins &&
+            !any(recent.newest.proposals, same) && recent.is_unchanged(band)) {
+            const interval longer{ std::max(time.low, recent.seen().low),
+                                   recent.run.high };
+            findings.push_back(repeated(before, longer, true, before.steady_frames + 1));
+        }
+    }
 }
 
 // Null if the band is already watched. One that has hardly moved keeps its past.
@@ -193,6 +219,7 @@ std::vector<burst> burst_finder::find(const recent_frames& recent,
                 proposed_bands.push_back(proposed.band);
             }
         }
+        coast(recent, findings);
     }
     const size_t steady_count = findings.size();
     const auto is_steady = [&](interval band) {

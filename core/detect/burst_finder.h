@@ -40,6 +40,7 @@ private:
     std::optional<finding> take_as_steady(const recent_frames& recent,
                                           const proposal& proposed,
                                           const std::list<watched_band>& earlier) const;
+    void coast(const recent_frames& recent, std::vector<finding>& findings) const;
     watched_band* watch(interval band, std::list<watched_band>& earlier);
     void add_timed(const watched_band& watched, std::vector<finding>& findings) const;
     std::vector<box> judge(const recent_frames& recent, std::vector<finding>& findings);

@@ -24,6 +24,7 @@ struct finding {
     burst found;
     interval asked;                //!< the band that was proposed or timed
     bool judged = false;           //!< its confidence and edges are settled
+    int steady_frames = 0;         //!< in a row, in which it needed no timing
     bool brief_and_steady = false; //!< it began with this frame, and filled it
     float real = 0; //!< the probability that it is some transmission's, however it fits
     timing_certainty timing = {};

@@ -61,7 +61,7 @@ bool recent_frames::is_unchanged(interval band) const
     }
     const double snapshots = bins.size() * slices_in(newest.length, all.bins);
     const double turn = 0.1 + 3 / std::sqrt(snapshots); // radians, allowing for noise
-    return now < 4 * before && before < 4 * now &&
+    return now < 16 * before && before < 16 * now &&
            product > std::cos(std::min(turn, 1.0)) * std::sqrt(now * before);
 }
 

@@ -29,7 +29,7 @@ struct recent_frames {
     //! The mean noise in one of a band's bins, as slices give power.
     float noise_in(interval band) const;
 
-    //! Whether a band has the previous frame's direction, and its power within 3 dB.
+    //! Whether a band has the previous frame's direction, and its power within 6 dB.
     bool is_unchanged(interval band) const;
 
     //! The proposal that best supports a band, its confidence scaled by their IoU.

@@ -114,7 +114,7 @@ def finetune(
 
 @click.command("train-detector", context_settings={"show_default": True})
 @training_options.out
-@click.option("--frames", type=options.COUNT, default=170_000, help="To simulate; 120 kB each.")
+@click.option("--frames", type=options.COUNT, default=80_000, help="To simulate; 120 kB each.")
 @click.option("--max-steps", type=options.COUNT, default=recipes.DETECTOR_RECIPE.max_steps)
 @options.seed
 def train_detector(out: Path, frames: int, **optimising: Any) -> None:
