@@ -42,7 +42,7 @@ def channel_offsets(recording: Recording, max_samples: int = MAX_SAMPLES) -> lis
     """
     capture = max(recording.captures, key=lambda capture: capture.sample_count)
     count = min(capture.sample_count, max_samples) // 1024 * 1024
-    if count < MIN_SAMPLES:
+    if count < MIN_SAMPLES or recording.num_channels == 1:
         return [0, *[None] * (recording.num_channels - 1)]
     samples = np.nan_to_num(recording.read(capture.sample_start, count), posinf=0, neginf=0)
     # Without a taper, a strong carrier's leakage would cohere in every band.

@@ -8,11 +8,12 @@ import numpy as np
 
 from arraylab.arrays import Floats, Integers
 from arraylab.bearings.manifold import wrapped
+from arraylab.emitters.airtime import Airtime, airtime
 from arraylab.emitters.bursts import Bursts, Columns, split_by, taken
 from arraylab.emitters.grouping import channels_of, is_hopping
 from arraylab.emitters.profiles import Profiles
-from arraylab.emitters.strays import strays
-from arraylab.emitters.timing import Train, without_overlaps
+from arraylab.emitters.strays import MAX_CONSIDERED, strays
+from arraylab.emitters.timing import Train
 from arraylab.signals import Bearing
 from arraylab.wording import frequencies
 
@@ -23,6 +24,7 @@ STEADY_DUTY = 0.9
 FEW_BURSTS, LOW_CONFIDENCE, MIXED_VARIANCE = 4, 0.75, 0.05
 MIN_ERROR_DEG, SAME_BEARING_DEG = 0.1, 10
 TRIAL_BEARINGS = 8
+MAX_COVERING, MIN_COVERING = 32, 0.15  # emitters; the chance that two bursts' bands overlap
 INTERVAL_90 = 1.645  # deviations
 
 
@@ -40,7 +42,8 @@ class Emitter(NamedTuple):
         burst_length_s: Of a typical burst.
         interval_s: From one burst's start to the next; None if no two follow each other.
         regular: Whether it keeps that interval. If not, that is the median.
-        airtime_s: How long it was heard.
+        hidden_bursts: If it is regular, about how many were hidden by others, wholly or partly.
+        airtime_s: How long it was on the air, with those.
         duty: That, as a share of the time for which its band was recorded.
         power_dbfs: Of a typical burst, on one antenna.
         snr_db: Likewise.
@@ -64,6 +67,7 @@ class Emitter(NamedTuple):
     burst_length_s: float
     interval_s: float | None
     regular: bool
+    hidden_bursts: int
     airtime_s: float
     duty: float
     power_dbfs: float
@@ -102,13 +106,29 @@ def describe_all(
     bursts: Bursts, rows: Columns, groups: Integers, profiles: Profiles, watched: Watched
 ) -> list[Emitter]:
     """One for each group, unnumbered. `rows` are the bursts' own."""
+    members, times = split_by(groups), Train.of(bursts).times
+    trains = [Train(times[:, own]) for own in members]
+    doubts = strays(trains, profiles)
+    busiest = np.argsort(-np.bincount(groups, bursts.length))[:MAX_CONSIDERED]
+
+    def covering(own: int) -> list[Train]:
+        """A hopper seldom covers anything, and only wide signals often cover one."""
+        others = profiles.sharing(own, busiest)
+        widths, spans = np.exp(profiles.log_width[[own, *others]]), profiles.span([own, *others])
+        often = widths[0] + widths[1:] > MIN_COVERING * np.maximum(spans[0], spans[1:])
+        return [trains[each] for each in others[often][:MAX_COVERING]]
+
     return [
-        _describe(bursts[own], taken(rows, own), watched, stray)
-        for own, stray in zip(split_by(groups), strays(bursts, groups, profiles), strict=True)
+        _describe(
+            bursts[own], taken(rows, own), train, airtime(train, covering(number)), watched, doubt
+        )
+        for number, (own, train, doubt) in enumerate(zip(members, trains, doubts, strict=True))
     ]
 
 
-def _describe(bursts: Bursts, rows: Columns, watched: Watched, stray: bool) -> Emitter:
+def _describe(
+    bursts: Bursts, rows: Columns, train: Train, on_air: Airtime, watched: Watched, stray: bool
+) -> Emitter:
     width, length, variance, power, snr_db, confidence = np.median(
         [
             bursts.upper - bursts.lower,
@@ -118,11 +138,9 @@ def _describe(bursts: Bursts, rows: Columns, watched: Watched, stray: bool) -> E
         ],
         axis=1,
     ).tolist()
-    channels, train = channels_of(bursts.lower, bursts.upper), Train.of(bursts)
+    channels = channels_of(bursts.lower, bursts.upper)
     lower, upper = float(channels[0] - width / 2), float(channels[-1] + width / 2)
-    starts, ends = without_overlaps(train.starts, train.ends)
-    airtime = float(np.sum(ends - starts))
-    duty = airtime / max(watched(lower, upper), airtime)
+    duty = on_air.seconds / max(watched(lower, upper), on_air.seconds)
     kind: Kind = "periodic" if train.repetition.regular else "sporadic"
     if len(channels) > 1 and is_hopping(bursts):
         kind = "hopper"
@@ -143,7 +161,8 @@ def _describe(bursts: Bursts, rows: Columns, watched: Watched, stray: bool) -> E
         burst_length_s=length,
         interval_s=train.repetition.interval,
         regular=train.repetition.regular,
-        airtime_s=airtime,
+        hidden_bursts=on_air.hidden_bursts,
+        airtime_s=on_air.seconds,
         duty=duty,
         power_dbfs=power,
         snr_db=snr_db,

@@ -35,6 +35,15 @@ class Profiles(NamedTuple):
     def take(self, groups: NDArray[Any]) -> "Profiles":
         return Profiles(*(column[groups] for column in self))
 
+    def span(self, groups: Any) -> Floats:
+        """About how wide a band each one's bursts range over."""
+        return np.exp(self.log_width[groups]) + 4 * np.sqrt(self.centre_spread[groups])
+
+    def sharing(self, own: int, among: Integers) -> Integers:
+        """Those of the others whose bands, or spans of hops, overlap one group's."""
+        near = 2 * np.abs(self.centre[among] - self.centre[own]) < self.span(own) + self.span(among)
+        return among[near & (among != own)]
+
 
 def mismatch(first: Complexes, second: Complexes) -> Floats:
     """The squared sine of the angle between two steering vectors: 0 if alike, 1 if orthogonal."""

@@ -1,11 +1,11 @@
 """Finds the small groups that are only collisions, scraps or splatter of larger ones."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from arraylab.arrays import Complexes, Integers
-from arraylab.emitters.bursts import Bursts, split_by
+from arraylab.arrays import Complexes
 from arraylab.emitters.profiles import Profiles, mismatch
 from arraylab.emitters.timing import Train
 
@@ -15,29 +15,26 @@ SPLATTER_DB, SPLATTER_MISMATCH = 10, 0.02
 MIXTURE_MISMATCH = {3: 0.003, 4: 0.02}  # by antennas. On two, any vector is a mixture of any two.
 
 
-def strays(bursts: Bursts, groups: Integers, profiles: Profiles) -> list[bool]:
+def strays(trains: Sequence[Train], profiles: Profiles) -> list[bool]:
     """For each group, whether others explain it."""
-    times = Train.of(bursts).times
-    trains = [Train(times[:, rows]) for rows in split_by(groups)]
-    width = np.exp(profiles.log_width)
-    reach = width / 2 + 2 * np.sqrt(profiles.centre_spread)
     largest = np.argsort(-profiles.bursts, kind="stable")[:MAX_CONSIDERED]
 
     def is_stray(own: int) -> bool:
-        gaps = np.abs(profiles.centre[largest] - profiles.centre[own]) - reach[largest] - reach[own]
+        neighbours = profiles.sharing(own, largest)
         louder = profiles.power[largest] - profiles.power[own]
         # Carriers that keep one clock also start and end together.
-        if bursts.antennas > 1:
+        if profiles.vector.shape[1] > 1:
             alike = mismatch(profiles.vector[largest], profiles.vector[own]) < SPLATTER_MISMATCH
         else:
-            alike = (gaps < 0) | (np.abs(np.log(width[largest] / width[own])) > 0.3)
+            alike = np.abs(profiles.log_width[largest] - profiles.log_width[own]) > 0.3
+            alike |= np.isin(largest, neighbours)
         nearby = (profiles.first[largest] < profiles.last[own]) & (
             profiles.last[largest] > profiles.first[own]
         )
         for host in largest[alike & nearby & (louder > SPLATTER_DB)][:MAX_HOSTS]:
             if trains[own].follows(trains[host]):
                 return True
-        hosts = largest[(gaps < 0) & (profiles.bursts[own] <= MAX_SHARE * profiles.bursts[largest])]
+        hosts = neighbours[profiles.bursts[own] <= MAX_SHARE * profiles.bursts[neighbours]]
         for host in (hosts := hosts[:MAX_HOSTS]):
             weaker = profiles.power[own] < profiles.power[host]
             if trains[host].expects(trains[own]) or (

@@ -13,6 +13,7 @@ MAX_EXAMINED = 2000  # bursts of a train
 MAX_MISSED = 3  # bursts in a row
 JITTER = 0.03  # of the interval
 MIN_REGULAR_SHARE, MIN_REGULAR_INTERVALS = 0.7, 3
+LENGTH_JITTER, MIN_USUAL_SHARE = 0.12, 0.6
 MAX_CLASHING_SHARE = 0.08  # Bad rows explain this many.
 
 
@@ -42,21 +43,39 @@ class Train:
     @cached_property
     def repetition(self) -> Repetition:
         """A regular train's intervals are multiples of one, since some bursts are missed."""
-        intervals = np.diff(self.starts)[np.diff(self.runs) == 0]
+        found = self._repetition(slice(None))
+        if not (found.regular or self.of_usual_length.all()):  # Collisions may have broken some.
+            return max(found, self._repetition(self.of_usual_length), key=lambda r: r.regular)
+        return found
+
+    def _repetition(self, rows: slice | NDArray[np.bool_]) -> Repetition:
+        intervals = np.diff(self.starts[rows])[np.diff(self.runs[rows]) == 0]
         if not len(intervals := np.sort(_thinned(intervals[intervals > 0]))):
             return Repetition(None, False)
         trials = intervals[(np.array([0.5, 0.35, 0.2, 0.1]) * len(intervals)).astype(int), None]
         multiples = np.clip(np.rint(intervals / trials), 1, MAX_MISSED + 1)
         fits = np.abs(intervals / trials - multiples) < JITTER * np.sqrt(multiples)
-        best = fits.sum(axis=1).argmax()
-        if fits[best].sum() < max(MIN_REGULAR_SHARE * len(intervals), MIN_REGULAR_INTERVALS):
+        counts = fits.sum(axis=1)
+        if counts.max() < max(MIN_REGULAR_SHARE * len(intervals), MIN_REGULAR_INTERVALS):
             return Repetition(float(np.median(intervals)), False)
+        best = np.argmax(counts > 0.8 * counts.max())  # A fraction of it also fits a few strays.
         periods = multiples[best, fits[best]].sum()
         return Repetition(float(intervals[fits[best]].sum() / periods), True)
 
     @cached_property
     def length(self) -> float:
         return float(np.median(_thinned(self.ends - self.starts)))
+
+    @cached_property
+    def of_usual_length(self) -> NDArray[np.bool_]:
+        """For each burst. If they have no one length, any is usual."""
+        usual = np.abs(self.ends - self.starts - self.length) < LENGTH_JITTER * self.length
+        return usual | (usual.mean() < MIN_USUAL_SHARE)
+
+    @property
+    def seconds(self) -> float:
+        starts, ends = without_overlaps(self.starts, self.ends)
+        return float(np.sum(ends - starts))
 
     def clashes_with(self, other: "Train") -> bool:
         """Whether the two send at once, which one transmitter does not."""

@@ -12,7 +12,7 @@ from arraylab.surveying.coverage import Stretches
 from arraylab.surveying.findings import Survey
 
 COLUMNS, ROWS = 800, 240
-MAX_BANDS = 6
+MAX_BANDS = 16
 
 
 class Occupancy(NamedTuple):
@@ -32,9 +32,10 @@ def recorded_bands(stretches: Stretches) -> list[tuple[float, float]]:
     """The tunings, joined except across their widest gaps."""
     order = np.argsort(stretches.lower)
     lower, upper = stretches.lower[order], np.maximum.accumulate(stretches.upper[order])
-    gaps = lower[1:] - upper[:-1]
+    rates = stretches.rate[order]
+    gaps = (lower[1:] - upper[:-1]) / np.minimum(rates[1:], rates[:-1])
     widest = np.argsort(-gaps)[: MAX_BANDS - 1]
-    cuts = np.sort(widest[gaps[widest] > 2 * stretches.rate[order][widest]])
+    cuts = np.sort(widest[gaps[widest] > 2])
     return list(zip(lower[[0, *(cuts + 1)]].tolist(), upper[[*cuts, -1]].tolist(), strict=True))
 
 
