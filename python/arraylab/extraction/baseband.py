@@ -16,6 +16,8 @@ from arraylab.signals import Signal
 MAX_DECIMATION, MAX_INTERPOLATION = 16384, 64
 USUAL_OVERSAMPLING, MIN_OVERSAMPLING = 2, 1.1  # the output's rate over the band's width
 MARGIN_CYCLES, MAX_MARGIN = 32, 1 << 15  # kept before and after a signal
+# A slow packet gets more before it: decoders such as rtl_433 first learn the noise's level.
+SLOW_SECONDS, LEAD_IN_SECONDS, MAX_LEAD_IN_CYCLES = 10e-3, 5e-3, 1024
 BLOCK_SAMPLES = 1 << 16
 
 Read = Callable[[int, int], Complexes]  # a start and a count -> [antennas, count]
@@ -33,11 +35,11 @@ class Excerpt(NamedTuple):
     @classmethod
     def around(cls, signal: Signal, centre: float, rate: float, run: tuple[int, int]) -> "Excerpt":
         """With a margin at each end, as far as the run's start and end allow."""
-        margin = min(round(MARGIN_CYCLES * rate / signal.bandwidth), MAX_MARGIN)
-        start, end = (
-            max(signal.sample_start - margin, run[0]),
-            min(signal.sample_end + margin, run[1]),
-        )
+        margin = before = MARGIN_CYCLES / signal.bandwidth
+        if signal.sample_count >= SLOW_SECONDS * rate:
+            before = max(margin, min(LEAD_IN_SECONDS, MAX_LEAD_IN_CYCLES / signal.bandwidth))
+        start = max(signal.sample_start - min(round(before * rate), MAX_MARGIN), run[0])
+        end = min(signal.sample_end + min(round(margin * rate), MAX_MARGIN), run[1])
         return cls(start, end - start, centre, signal.freq_lower_edge, signal.freq_upper_edge)
 
     @property

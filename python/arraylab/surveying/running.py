@@ -65,7 +65,7 @@ def run_survey(
     if earlier:
         survey.changes = compare(survey.arrays, earlier, survey.notes)
     if out and checkpoints:
-        _write(survey, out, overwrite, baseline)
+        write_survey(survey, out, overwrite, baseline)
         if not survey.problems:  # Otherwise, a second try need scan only what has been mended.
             checkpoints.discard()
     return survey
@@ -101,7 +101,7 @@ def _assembled(
     return survey
 
 
-def _write(survey: Survey, out: Path, overwrite: bool, baseline: str | Path | None) -> None:
+def write_survey(survey: Survey, out: Path, overwrite: bool, baseline: str | Path | None) -> None:
     """No file is replaced until all are whole."""
     from arraylab.surveying.report import write_report
 
