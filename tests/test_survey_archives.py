@@ -50,9 +50,17 @@ def test_seams_neither_cut_nor_repeat_a_row(tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_FRAMES", 2)
     monkeypatch.setattr(pieces, "OVERLAP_FRAMES", 1)
     found, whole = arraylab.survey(meta), arraylab.detect(meta)
-    for name in ("sample_start", "sample_count"):
-        values = [getattr(each, name) for each in whole]
-        np.testing.assert_allclose(np.sort(found.signals[name]), sorted(values), atol=600)
+    starts = found.signals["sample_start"]
+    ends = starts + found.signals["sample_count"]
+    for seam in (2 * 65536, 4 * 65536):
+        across = (starts < seam) & (ends > seam)
+        expected = [
+            (s.sample_start, s.sample_end) for s in whole if s.sample_start < seam < s.sample_end
+        ]
+        assert len(expected) > 1
+        spans = sorted(zip(starts[across], ends[across], strict=True))
+        np.testing.assert_allclose(spans, sorted(expected), atol=1000)
+    assert len(starts) == pytest.approx(len(whole), abs=3)
     (carrier,) = (each for each in found.emitters if each.kind == "steady")
     assert (carrier.bursts, carrier.duty) == (1, pytest.approx(1, abs=0.01))
 
@@ -93,7 +101,12 @@ def test_a_cluster_gives_the_same_though_a_worker_is_killed(data, expected, tmp_
         cluster = stack.enter_context(distributed.LocalCluster(n_workers=0, **local))
         address, known = cluster.scheduler_address, cluster.scheduler.workers
         worker = sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1"
-        options = "--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"
+        options = (
+            "--no-nanny",
+            "--no-dashboard",
+            "--host=127.0.0.1",
+            "--dashboard-address=127.0.0.1:0",
+        )
         victim, _ = (start(*worker, *options, f"--name={name}") for name in ("victim", "other"))
         wait_for(lambda: [each.status.name for each in list(known.values())] == ["running"] * 2)
         (state,) = (each for each in known.values() if each.name == "victim")

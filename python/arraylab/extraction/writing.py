@@ -1,8 +1,10 @@
 """Extracted signals as single-channel SigMF."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,9 @@ from arraylab._core import default_threads
 from arraylab.arrays import Complexes
 from arraylab.extraction.baseband import Baseband, OutputRate
 from arraylab.extraction.excerpts import of_row
+from arraylab.files import reporting_os_errors
 from arraylab.recording import Recording, fields
+from arraylab.recording.metadata import DATA, META, dump_metadata
 from arraylab.recording.writing import new_recording
 from arraylab.signals import Signal
 from arraylab.workers import in_order
@@ -91,8 +95,26 @@ class RowWriter:
         recording, rate = self._recording, self._recording.require_sample_rate()
         output_rate = self._rate.of(signal.bandwidth, rate)
         baseband = Baseband(of_row(recording, signal), recording.num_channels, rate, output_rate)
-        write_basebands(recording, [baseband], out, self._overwrite, signal)
+        if self._overwrite:
+            write_basebands(recording, [baseband], out, True, signal)
+        else:
+            _write_new(
+                out, baseband.blocks(recording.read), _describe(recording, [baseband], signal)
+            )
         return baseband.non_finite
+
+
+def _write_new(base: Path, blocks: Iterable[Complexes], document: dict[str, Any]) -> None:
+    """It replaces nothing, so it needs none of the checks that take longer than a burst does."""
+    data, meta = f"{base}{DATA}", f"{base}{META}"
+    contents = (block.data for block in blocks), [dump_metadata(document, base)]
+    with reporting_os_errors(base, "write"), ExitStack() as undo:
+        os.makedirs(base.parent, exist_ok=True)
+        for path, parts in zip((data, meta), contents, strict=True):
+            with open(path, "xb") as file:
+                undo.callback(os.remove, path)
+                file.writelines(parts)
+        undo.pop_all()
 
 
 def _describe(
