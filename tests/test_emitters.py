@@ -42,7 +42,11 @@ def table(rows, phases=1):
     columns = to_columns([signal for signal, _ in rows])
     columns["power_dbfs"] += rng.normal(0, 0.2, len(rows))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return columns | {"vector": vectors.astype(np.complex64), "variance": np.full(len(rows), 1e-4)}
+    return columns | {
+        "vector": vectors.astype(np.complex64),
+        "variance": np.full(len(rows), 1e-4),
+        "embedding": np.zeros((len(rows), 0)),
+    }
 
 
 @pytest.fixture
@@ -51,8 +55,8 @@ def survey(tmp_path):
 
     def run(*tables, hardware="aaaa"):
         recordings = []
-        for name in hardware[: len(tables)]:
-            meta = write_recording(tmp_path / name, np.ones((4, SAMPLES)))
+        for name, rows in zip(hardware, tables, strict=False):
+            meta = write_recording(tmp_path / name, np.ones((rows["vector"].shape[1], SAMPLES)))
             document = json.loads(meta.read_text())
             document["global"]["core:hw"] = name
             meta.write_text(json.dumps(document))
@@ -81,14 +85,15 @@ def test_hoppers_that_look_alike_are_told_apart_by_direction(survey):
     ] * 2
 
 
-def test_labels_part_two_that_nothing_else_does(survey):
+def test_waveforms_part_two_that_are_otherwise_alike(survey):
     starts = np.sort(np.random.default_rng(0).choice(99, 40, replace=False)) * 1000
-    rows = sent(starts[::2], 500, 0, 10, label="door") + sent(starts[1::2], 500, 0, 10, label="car")
-    found = survey(table(rows))
-    assert sorted((each.label, each.bursts) for each in found.emitters) == [
-        ("car", 20),
-        ("door", 20),
-    ]
+    rows = table(sent(starts[::2], 500, 0, 10) + sent(starts[1::2], 500, 0, 10))
+    rows["vector"] = np.ones((40, 1), complex)
+    rows["power_dbfs"] += np.random.default_rng(0).uniform(-2, 2, 40)  # It fades.
+    assert [each.bursts for each in survey(rows).emitters] == [40]
+    found = survey(rows | {"embedding": np.eye(2, dtype=np.float16).repeat(20, axis=0)})
+    assert [len({*half}) for half in np.split(found.signals["emitter"], 2)] == [1, 1]
+    assert len(found.emitters) == 2
 
 
 @pytest.mark.parametrize(("unheard", "hidden"), [(range(12, 18), 6), (range(30, 36), 0)])

@@ -8,6 +8,7 @@ import pytest
 
 import arraylab
 from command import detect, refusal, run
+from flowgraphs import flat_signal, noise
 from plane_waves import CENTRE
 from surveyed import (
     CAST,
@@ -138,3 +139,23 @@ def test_detect_takes_a_folder(folder):
     alone = arraylab.detect(folder / "data" / "first.sigmf-meta")
     own = rows[rows.recording == "data/first.sigmf-meta"]
     assert sorted(own.sample_start) == sorted(each.sample_start for each in alone)
+
+
+def test_classes_name_signals_and_emitters(folder, tmp_path):
+    path = folder / "data" / "first.sigmf-meta"
+    run("survey", path, "--classes", "shipped", "--out", tmp_path)
+    signals, emitters = pd.read_csv(tmp_path / "signals.csv"), sure_emitters(tmp_path)
+    assert list(signals.label) == [row.label for row in arraylab.detect(path, classes="shipped")]
+    assert len(emitters) == 4
+    for each in emitters.itertuples():
+        assert each.label in set(signals.label[signals.emitter == each.emitter].mode())
+
+
+@pytest.mark.parametrize("antennas", [1, 2])
+def test_silence_has_no_emitters_and_serves_as_a_baseline(tmp_path, antennas):
+    found = arraylab.survey(np.zeros((antennas, 70_000), complex), tmp_path, sample_rate=1e6)
+    assert found.emitters == []
+    assert pd.read_csv(tmp_path / "signals.csv").empty
+    later = noise(0, antennas, 70_000) + flat_signal(1, antennas, 70_000, 0.1, 0.2, 20)
+    (change,) = arraylab.survey(later, baseline=tmp_path, sample_rate=1e6).changes
+    assert (change.change, change.now.kind) == ("new", "steady")

@@ -29,6 +29,7 @@ MAX_NOTES = 20
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Scan on a Dask cluster that sees the same paths."
 )
+@options.classes
 @options.bearings
 @options.overwrite
 @options.detecting

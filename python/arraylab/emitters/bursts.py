@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arraylab.arrays import Complexes, Floats, Integers
-from arraylab.signals import Signal
+from arraylab.signals import UNKNOWN, Signal
 
 if TYPE_CHECKING:
     from arraylab.detection.stream import Heard
@@ -38,15 +38,19 @@ def to_columns(rows: Sequence[Iterable[Any]]) -> Columns:
     }
 
 
-def heard_columns(heard: Sequence["Heard"], antennas: int) -> Columns:
-    """The same, with each one's steering `vector` and the `variance` of that."""
+def heard_columns(heard: Sequence["Heard"], antennas: int, embedding_size: int = 0) -> Columns:
+    """The same, with each one's steering `vector`, the `variance` of that, and its `embedding`."""
+    embeddings = np.zeros((len(heard), embedding_size), np.float16)
     vectors = np.full((len(heard), antennas), antennas**-0.5, np.complex64)
     variances = np.full(len(heard), float(antennas > 1), np.float32)
     for row, each in enumerate(heard):
         if each.steering and each.steering.measurements:
             estimate = each.steering.resolve()
             vectors[row], variances[row] = estimate.vector, estimate.variance
-    return to_columns([each.signal for each in heard]) | {"vector": vectors, "variance": variances}
+        if embedding_size:
+            embeddings[row] = each.embedding
+    measured: Columns = {"vector": vectors, "variance": variances, "embedding": embeddings}
+    return to_columns([each.signal for each in heard]) | measured
 
 
 def concatenated(tables: Sequence[Columns]) -> Columns:
@@ -68,6 +72,7 @@ class Bursts:
     power: Floats  # dB, without the receiver's gain where that is known
     vector: Complexes  # [bursts, antennas]: steering vectors, of unit length
     variance: Floats  # of a vector's error, in each complex dimension
+    embedding: Floats  # [bursts, size], of unit length. Without embeddings, the size is 0.
     run: Integers  # alike between two retunes or gaps
     label: Integers  # a code for each kind, or -1
 
@@ -77,8 +82,8 @@ class Bursts:
     ) -> "Bursts":
         """From `heard_columns`."""
         edges, power = (rows["freq_lower_edge"], rows["freq_upper_edge"]), rows["power_dbfs"] - gain
-        labels = _label_codes(rows["label"])
-        return cls(start, length, *edges, power, rows["vector"], rows["variance"], run, labels)
+        measured = rows["vector"], rows["variance"], rows["embedding"]
+        return cls(start, length, *edges, power, *measured, run, _label_codes(rows["label"]))
 
     def __len__(self) -> int:
         return len(self.start)
@@ -95,7 +100,7 @@ def _label_codes(labels: NDArray[np.object_]) -> Integers:
     """The same in every survey, so that two can be compared."""
     listed = labels.tolist()
     codes = {
-        label: crc32(label.encode(errors="replace")) if label and label != "unknown" else -1
+        label: crc32(label.encode(errors="replace")) if label and label != UNKNOWN else -1
         for label in set(listed)
     }
     return np.fromiter(map(codes.__getitem__, listed), np.int64, len(listed))

@@ -8,7 +8,7 @@ does within itself; or else it has wandered, as with fading; or else a row is wr
 import numpy as np
 
 from arraylab.arrays import Floats
-from arraylab.emitters.profiles import Profiles, mismatch
+from arraylab.emitters.profiles import Profiles, mismatch, unlikeness
 
 # Deviations: as measured at best, after wandering, and between strangers
 CENTRE = 0.04, 0.13, 0.06  # widths. Sharing a channel is common, so it proves little.
@@ -16,13 +16,17 @@ LOG_WIDTH = 0.08, 0.35, 0.2
 LOG_LENGTH = 0.06, 0.2
 POWER_DB = 0.15, 3, 8
 POWER_BIAS_DB = 0.3  # between bursts whose lengths differ by a factor of e
+POWER_TAILS = 2  # A group's own spread is too small, since cells cut a fading emitter by power.
 # Mismatches of steering vectors
 MIN_MISMATCH, WANDER_MISMATCH, ECHO_MISMATCH, MAX_NOISE_MISMATCH = 3e-4, 0.02, 0.12, 0.03
+# Cosine distances of embeddings: in one emitter at best, from one burst's noise, for lengths that
+# differ by a factor of e, and between strangers
+UNLIKENESS = 0.04, 0.05, 0.1, 0.2
 # Chances
 POWER_CONTROL = 0.2  # that one emitter sends at two levels
 ANY_LENGTH, ANY_HOP_LENGTH = 0.6, 0.2  # that its bursts have no one length
 STILL_ECHOES, HOP_ECHOES = 0.01, 0.3  # that echoes change its steering vector greatly
-OTHER_LABEL = 0.05
+OTHER_LABEL, OTHER_WAVEFORM = 0.05, 0.15
 
 
 def same_station(a: Profiles, b: Profiles) -> Floats:
@@ -40,23 +44,24 @@ def same_hopper(a: Profiles, b: Profiles) -> Floats:
 
 
 def same_use(a: Profiles, b: Profiles) -> Floats:
-    """From all that stays when an emitter moves: its channel, width, length and label."""
+    """From all that stays when an emitter moves: its channel, width, length, label and waveform."""
     width = np.exp(np.maximum(a.log_width, b.log_width))
     offset, spread = (a.centre - b.centre) / width, (a.centre_spread + b.centre_spread) / width**2
     channel = _steady_or_wandered(offset, spread, *CENTRE) + np.minimum(_width(a, b), 0)
-    return channel + _length(a, b, ANY_LENGTH) + _label(a, b)
+    return channel + _length(a, b, ANY_LENGTH) + _label(a, b) + _waveform(a, b)
 
 
 def same_shape(a: Profiles, b: Profiles) -> Floats:
     """From all that stays when it hops."""
-    return _width(a, b) + _length(a, b, ANY_HOP_LENGTH) + _label(a, b)
+    return _width(a, b) + _length(a, b, ANY_HOP_LENGTH) + _label(a, b) + _waveform(a, b)
 
 
 def same_power(a: Profiles, b: Profiles, doubt: Floats | float = 1) -> Floats:
     """`doubt` scales the chance that it has wandered, or is wrong."""
     best, wander, strangers = POWER_DB
     bias = POWER_BIAS_DB * np.minimum(np.abs(a.log_length - b.log_length), 2)
-    step, spread = a.power - b.power, a.power_spread + b.power_spread + bias**2
+    step, spread = a.power - b.power, POWER_TAILS * (a.power_spread + b.power_spread)
+    spread = spread + bias**2
     steady = _agreement(step, spread + best**2, strangers / 2)
     wandered = _agreement(step, spread + wander**2, strangers)
     return np.log(0.5 * steady + doubt * (0.4 * wandered + 0.1))
@@ -104,3 +109,13 @@ def _length(a: Profiles, b: Profiles, any_length: float) -> Floats:
 
 def _label(a: Profiles, b: Profiles) -> Floats:
     return np.log(OTHER_LABEL) * ((a.label != b.label) & (a.label >= 0) & (b.label >= 0))
+
+
+def _waveform(a: Profiles, b: Profiles) -> Floats | float:
+    if not (a.embedding.shape[-1] and b.embedding.shape[-1]):
+        return 0
+    best, noise, per_length, strangers = UNLIKENESS
+    scale = best + noise * (1 / a.bursts + 1 / b.bursts)
+    scale = scale + per_length * np.abs(a.log_length - b.log_length)
+    alike = np.exp(-unlikeness(a.embedding, b.embedding) / scale) * np.maximum(strangers / scale, 1)
+    return np.log((1 - OTHER_WAVEFORM) * alike + OTHER_WAVEFORM)

@@ -11,12 +11,12 @@ import numpy as np
 from arraylab.arrays import Floats, Integers
 from arraylab.emitters.bursts import Bursts, split_by
 from arraylab.emitters.evidence import same_hopper, same_station
-from arraylab.emitters.profiles import Profiles, mismatch, profiles_of
+from arraylab.emitters.profiles import Profiles, mismatch, profiles_of, unlikeness
 from arraylab.emitters.timing import Train
 
 Evidence = Callable[[Profiles, Profiles], Floats]
 
-CELL_MISMATCH, TIGHT_LEADERS = 0.002, 12
+CELL_MISMATCH, CELL_UNLIKENESS, TIGHT_LEADERS = 0.002, 0.25, 12
 NEIGHBOURS = 16  # on each side, among the groups of each size
 MAX_PAIRS = 1 << 17  # at a time
 MAX_ROUNDS = 30
@@ -76,7 +76,7 @@ def _numbered(keys: Integers) -> Integers:
 
 
 def _cells(bursts: Bursts) -> Integers:
-    """A grid over band, length and power; then leader clustering of each square's directions."""
+    """A grid over band, length and power; then leader clustering within each square."""
     octaves = np.rint(2 * np.log2(bursts.upper - bursts.lower)) / 2
     squares = np.zeros(len(bursts), int)
     for place in (
@@ -95,8 +95,13 @@ def _cells(bursts: Bursts) -> Integers:
         leads = np.append(True, np.diff(squares[left]) > 0)
         leaders = left[leads][np.cumsum(leads) - 1]
         # The reach grows, which bounds the number of cells where there is no structure.
-        reach = CELL_MISMATCH * 1.3 ** max(turn - TIGHT_LEADERS, 0) + noise[left]
-        near = leads | (mismatch(bursts.vector[left], bursts.vector[leaders]) < reach)
+        growth = 1.3 ** max(turn - TIGHT_LEADERS, 0)
+        near = mismatch(bursts.vector[left], bursts.vector[leaders]) < (
+            CELL_MISMATCH * growth + noise[left]
+        )
+        if bursts.embedding.size:
+            near &= unlikeness(*bursts.embedding[[left, leaders]]) < CELL_UNLIKENESS * growth
+        near |= leads
         cells[left[near]] = leaders[near]
         left, turn = left[~near], turn + 1
     return _numbered(cells)
@@ -175,7 +180,8 @@ def _candidates(profiles: Profiles) -> Iterator[tuple[Integers, Integers]]:
             if len(among := np.flatnonzero(profiles.bursts[order] >= min_bursts)):
                 windows.append((order[among], np.searchsorted(among, np.argsort(order))))
     steps = np.arange(-NEIGHBOURS, NEIGHBOURS + 1)
-    for own in np.array_split(everyone, count * len(steps) * len(windows) // MAX_PAIRS + 1):
+    pairs = count * len(steps) * len(windows) * (1 + profiles.embedding.shape[1] // 32)
+    for own in np.array_split(everyone, pairs // MAX_PAIRS + 1):
         others = [among.take(places[own, None] + steps, mode="clip") for among, places in windows]
         yield own, np.sort(np.hstack(others))
 

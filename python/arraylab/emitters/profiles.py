@@ -31,6 +31,7 @@ class Profiles(NamedTuple):
     vector_spread: Floats  # the bursts' median `mismatch` with it
     vector_error: Floats  # the mismatch that noise is expected to give it
     label: Integers
+    embedding: Floats  # [groups, size]: the mean, at unit length
 
     def take(self, groups: NDArray[Any]) -> "Profiles":
         return Profiles(*(column[groups] for column in self))
@@ -48,6 +49,11 @@ class Profiles(NamedTuple):
 def mismatch(first: Complexes, second: Complexes) -> Floats:
     """The squared sine of the angle between two steering vectors: 0 if alike, 1 if orthogonal."""
     return np.maximum(1 - np.abs(np.einsum("...a,...a", first, second.conj())) ** 2, 0)
+
+
+def unlikeness(first: Floats, second: Floats) -> Floats:
+    """The cosine distance between two embeddings."""
+    return 1 - np.einsum("...e,...e", first, second, dtype=np.float32)
 
 
 def profiles_of(bursts: Bursts, groups: Integers) -> Profiles:
@@ -75,6 +81,7 @@ def profiles_of(bursts: Bursts, groups: Integers) -> Profiles:
     weights = 1 / (some.variance + MIN_VARIANCE)
     outer = np.einsum("n,na,nb->nab", weights.astype(np.float32), some.vector, some.vector.conj())
     vector = np.linalg.eigh(np.add.reduceat(outer, starts))[1][..., -1]
+    sums = np.add.reduceat(some.embedding, starts, dtype=np.float32)
     return Profiles(
         counts,
         first,
@@ -87,4 +94,5 @@ def profiles_of(bursts: Bursts, groups: Integers) -> Profiles:
         median(mismatch(some.vector, vector[own])),
         (bursts.antennas - 1) / np.add.reduceat(1 / (some.variance + 1e-9), starts),
         middle_pair(some.label)[1],
+        sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9),
     )

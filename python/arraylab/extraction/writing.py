@@ -107,7 +107,7 @@ class RowWriter:
 def _write_new(base: Path, blocks: Iterable[Complexes], document: dict[str, Any]) -> None:
     """It replaces nothing, so it needs none of the checks that take longer than a burst does."""
     data, meta = f"{base}{DATA}", f"{base}{META}"
-    contents = (block.data for block in blocks), [dump_metadata(document, base)]
+    contents: list[Iterable[Any]] = [blocks, [dump_metadata(document, base)]]
     with reporting_os_errors(base, "write"), ExitStack() as undo:
         os.makedirs(base.parent, exist_ok=True)
         for path, parts in zip((data, meta), contents, strict=True):

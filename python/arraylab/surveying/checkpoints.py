@@ -12,7 +12,9 @@ import numpy as np
 
 from arraylab import _core
 from arraylab.detection.detector import Detector
+from arraylab.embedding.encoder import SHIPPED_ENCODER
 from arraylab.files import new_file
+from arraylab.naming.classes import Classes
 from arraylab.surveying.pieces import Piece, Scanned, Settings
 
 VERSION = 1
@@ -25,8 +27,9 @@ class Checkpoints:
     def __init__(self, out: Path, settings: Settings, detector: Detector) -> None:
         self.folder = out / FOLDER
         named = [each for each in settings.stream.values() if isinstance(each, str | Path)]
-        stamps = [_stamp(path) for path in (_core.__file__, *named)]
-        self._settings = repr((VERSION, settings, detector.model.sha256, stamps))
+        stamps = [_stamp(path) for path in (_core.__file__, SHIPPED_ENCODER, *named)]
+        stream = {name: _told(value) for name, value in settings.stream.items()}
+        self._settings = repr((VERSION, settings.detector, stream, detector.model.sha256, stamps))
 
     def load(self, piece: Piece) -> Scanned | None:
         with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
@@ -60,6 +63,13 @@ class Checkpoints:
         ]
         facts = self._settings, [*map(_stamp, paths)], recording.options, piece[1:]
         return self.folder / f"{hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]}.npz"
+
+
+def _told(setting: object) -> object:
+    """In full, where `repr` would abridge it."""
+    if isinstance(setting, Classes):
+        return hashlib.sha256(setting.to_json(with_encoder=False)).hexdigest()
+    return setting.tolist() if isinstance(setting, np.ndarray) else setting
 
 
 def _stamp(path: str | Path) -> tuple[object, ...]:

@@ -14,8 +14,10 @@ from arraylab.detection.detector import Detector
 from arraylab.detection.offline import remarks, scan, stream_for
 from arraylab.detection.scoring import match
 from arraylab.detection.stream import SignalStream
+from arraylab.embedding.encoder import EMBEDDING_SIZE
 from arraylab.emitters.bursts import Columns, concatenated, heard_columns, taken
 from arraylab.errors import InputError
+from arraylab.naming.classes import SHIPPED
 from arraylab.recording import Recording
 from arraylab.recording.compressed_format import is_damaged
 from arraylab.recording.geometry import read_positions
@@ -41,7 +43,7 @@ class Settings:
         """From the arguments of `arraylab.detect`. Paths become absolute, for a cluster's sake."""
         values = {
             name: Path(value).absolute()
-            if value and isinstance(value, str | Path) and name != "provider"
+            if value and isinstance(value, str | Path) and name != "provider" and value != SHIPPED
             else value
             for name, value in sorted(given.items())
             if value is not None
@@ -60,7 +62,7 @@ class Piece(NamedTuple):
 
 
 class Scanned(NamedTuple):
-    rows: Columns  # a Signal's fields, with its steering `vector` and that one's `variance`
+    rows: Columns  # from `heard_columns`
     notes: Sequence[str] = ()
     damaged: bool = False
 
@@ -91,11 +93,11 @@ def scan_piece(
     for capture in recording.captures if stream.bearings else ():
         if stream.bearings and capture.sample_start < span[0]:  # A retune makes bearings stale.
             stream.bearings.finder.tune(capture.frequency or 0)
-    tables = []
+    tables, embedding_size = [], EMBEDDING_SIZE if stream.namer else 0
     for report in scan(recording, stream, span=span):
         if is_stopped():
             raise Stopped
-        tables.append(heard_columns(report.ended, recording.num_channels))
+        tables.append(heard_columns(report.ended, recording.num_channels, embedding_size))
     rows = concatenated(tables)
     starts, ends = _boxes(rows)[:, :2].T
     own = taken(rows, (starts < piece.end) & (ends > piece.start))
@@ -142,8 +144,12 @@ def _boxes(rows: Columns) -> Floats:
 def _stream(
     recording: Recording, detector: Detector, settings: Settings, threads: int, notes: list[str]
 ) -> SignalStream:
-    """Bearings that were not asked for are given wherever the recording allows them."""
+    """Bearings that were not asked for are given wherever the recording allows them.
+
+    Embeddings cost a fifth more time, and add little to directions. One antenna has none of those.
+    """
     options = {**settings.stream, "steering": True, "threads": threads}
+    options["embeddings"] = recording.num_channels == 1
     stream = stream_for(recording, detector, **options)
     if stream.bearings or recording.num_channels < 2:
         return stream

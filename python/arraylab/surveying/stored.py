@@ -20,6 +20,7 @@ from arraylab.surveying.findings import Array
 
 NAME, FORMAT, FORMAT_VERSION = "survey.json", "arraylearn survey", 1
 MAX_BYTES = 1 << 29
+_KEPT = [name for name in Profiles._fields if name != "embedding"]  # It depends on the encoder.
 
 
 def write_arrays(arrays: Sequence[Array], path: Path) -> None:
@@ -67,7 +68,9 @@ def _to_fields(array: Array) -> dict[str, Any]:
         "antennas": vector.shape[1],
         "tunings": {name: own.tolist() for name, own in array.tunings._asdict().items()},
         "emitters": [emitter._asdict() for emitter in array.emitters],
-        "profiles": {name: own.tolist() for name, own in profiles._asdict().items()},
+        "profiles": {
+            name: own.tolist() for name, own in profiles._asdict().items() if name in _KEPT
+        },
     }
 
 
@@ -75,11 +78,10 @@ def _from_fields(fields: dict[str, Any]) -> Array:
     emitters = list(map(_emitter, fields["emitters"]))
     if not 1 <= (antennas := fields["antennas"]) <= MAX_ANTENNAS:
         raise ValueError(f"it has {antennas} antennas")
-    shapes = dict.fromkeys(Profiles._fields, (len(emitters),)) | {
-        "vector": (len(emitters), antennas, 2)
-    }
+    shapes = dict.fromkeys(_KEPT, (len(emitters),)) | {"vector": (len(emitters), antennas, 2)}
     profiles = Profiles(
-        *(_numbers(fields["profiles"][name], shape) for name, shape in shapes.items())
+        **{name: _numbers(fields["profiles"][name], shape) for name, shape in shapes.items()},
+        embedding=np.zeros((len(emitters), 0)),
     )
     bands = (len(fields["tunings"]["lower"]),)
     tunings = Tunings(*(_numbers(fields["tunings"][name], bands) for name in Tunings._fields))

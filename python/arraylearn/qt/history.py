@@ -3,21 +3,22 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from itertools import compress
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arraylab.arrays import Floats, Integers
+from arraylab.emitters.live import are_latest
 from arraylab.recording.timeline import Frame
 from arraylab.signals import Signal
-from arraylab.spectral.bands import iou, to_position
+from arraylab.spectral.bands import to_position
 from arraylab.spectral.frame import FrameShape
 
 MOST_ROWS = 300
 MOST_COLUMNS = 1024
 CURRENT_SECONDS = 0.5  # A signal stays in the table for this long after it was last seen.
-SAME_SIGNAL_IOU = 0.5
 MOST_RECENT_SIGNALS = 512
 MOST_UNMARKED_SIGNALS = 8192
 
@@ -27,6 +28,7 @@ class Picture:
     frequency: float
     sample_rate: float
     seconds: float  # that the rows span
+    samples: tuple[int, int]  # the first in view at this tuning, and the end
     spectrum: Floats  # dBFS in each bin
     waterfall: Floats  # [rows, columns], oldest first; NaN where nothing was seen
     edges: NDArray[np.bool_]  # [rows, columns + 1]: true on each band's two edges
@@ -69,10 +71,12 @@ class History:
                 if heard > since and signal.sample_start >= first.start
             ]
             power, edges = rows.oldest_first()
+            samples = max(first.start, rows.end - len(power) * rows.samples_each), rows.end
         return Picture(
             first.frequency,
             first.rate,
             len(power) * rows.samples_each / first.rate,
+            samples,
             _decibels(power[-1]),
             _decibels(power.reshape(len(power), rows.columns, -1).mean(axis=2)),
             edges,
@@ -131,10 +135,5 @@ def _decibels(power: Floats) -> Floats:
 
 
 def _latest_of_each(signals: list[Signal]) -> list[Signal]:
-    """Every frame reports a steady signal anew. Returns the last reports, by frequency."""
-    edges = np.array([signal[2:4] for signal in signals]).reshape(-1, 2)
-    starts = np.array([signal.sample_start for signal in signals])
-    later = starts[None] > starts[:, None]
-    superseded = (later & (iou(edges, edges) >= SAME_SIGNAL_IOU)).any(axis=1)
-    latest = (signal for signal, old in zip(signals, superseded, strict=True) if not old)
-    return sorted(latest, key=lambda signal: signal.freq_lower_edge + signal.freq_upper_edge)
+    latest = compress(signals, are_latest(signals))
+    return sorted(latest, key=lambda signal: signal.centre)

@@ -8,9 +8,11 @@ from PyQt5 import QtCore, QtWidgets  # First, so that pyqtgraph picks GNU Radio'
 import pyqtgraph
 
 from arraylab.arrays import Floats
+from arraylab.emitters.live import LiveEmitters
 from arraylab.signals import Signal
 
 from .compass import Compass
+from .emitter_panel import EmitterPanel
 from .history import History, Picture
 
 REFRESH_MS = 100
@@ -21,8 +23,8 @@ BELOW_FLOOR_DB, LEAST_RANGE_DB, LEVEL_STEP_DB = 6, 30, 5
 
 
 class SignalWidget(QtWidgets.QSplitter):
-    def __init__(self, history: History) -> None:
-        super().__init__()
+    def __init__(self, history: History, emitters: LiveEmitters | None = None) -> None:
+        super().__init__(QtCore.Qt.Vertical)
         self._history = history
         self._shown_tuning: tuple[float, float] | None = None
         self._levels = (0.0, 0.0)
@@ -60,15 +62,20 @@ class SignalWidget(QtWidgets.QSplitter):
         self.table.setMinimumWidth(len(COLUMNS) * header.sectionSizeHint(0))
 
         plots.setMinimumSize(640, 480)
-        self.addWidget(plots)
+        upper = QtWidgets.QSplitter()
+        upper.addWidget(plots)
         self.compass = Compass(MARK)
         self.compass.hide()
         side = QtWidgets.QSplitter(QtCore.Qt.Vertical)
         side.addWidget(self.table)
         side.addWidget(self.compass)
-        self.addWidget(side)
-        self.setStretchFactor(0, 1)
-        self.setSizes([1 << 14, 1])
+        upper.addWidget(side)
+        upper.setStretchFactor(0, 1)
+        upper.setSizes([1 << 14, 1])
+        self.addWidget(upper)
+        self.emitters = EmitterPanel(emitters) if emitters else None
+        if self.emitters is not None:
+            self.addWidget(self.emitters)
         self.setSizePolicy(QtWidgets.QSizePolicy.Expanding, QtWidgets.QSizePolicy.Expanding)
         self._timer = QtCore.QTimer(self)
         self._timer.timeout.connect(self.refresh)
@@ -79,6 +86,8 @@ class SignalWidget(QtWidgets.QSplitter):
         if picture := self._history.picture():
             self._draw(picture)
             self._list(picture.signals)
+            if self.emitters is not None:
+                self.emitters.refresh(picture)
 
     def _grow_window(self) -> None:
         """GRC's window scrolls, and opens too small to show the table."""
