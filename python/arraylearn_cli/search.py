@@ -68,7 +68,9 @@ def search(
         searcher.advance(home.num_samples)
         example, _ = choose(home, signals, row, at)
         wanted = describe_rows(home, [example], searcher.encoder).embeddings[0]
-        matches = searcher.most_like(wanted, recordings, top)
+        matches = searcher.most_like(wanted, recordings, top + 1)
+    itself = Path(home.name).resolve(), example
+    matches = [m for m in matches if (Path(m.recording.name).resolve(), m.signal) != itself][:top]
     _report(matches, as_json, plot, overwrite, [("The example", home, example)])
 
 
