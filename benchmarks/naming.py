@@ -138,12 +138,20 @@ def modulations(bursts: int, seed: int) -> None:
 
 
 def devices(folder: Path, encoder: SignalEncoder) -> None:
-    """Each capture's burst is its row with the most energy. One capture of each device teaches."""
+    """Two folders of one maker may hold the same model, so it is also scored on the first alone."""
     captures: dict[str, list[Recording]] = {}
     for recording in find_recordings([folder]):
         captures.setdefault(Path(recording.name).stem.rpartition("_")[0], []).append(recording)
+    groups = {name: group for name, group in captures.items() if len(group) > 1}
+    makers = {name.rpartition("-")[0]: groups[name] for name in sorted(groups, reverse=True)}
+    for title, chosen in (("Every folder", groups), ("One folder a maker", makers)):
+        print(f"{title}: {device_figures(list(chosen.values()), encoder)}")
+
+
+def device_figures(groups: Sequence[Sequence[Recording]], encoder: SignalEncoder) -> str:
+    """Each capture's burst is its row with the most energy. One capture of each device teaches."""
     rows = []
-    for kind, group in enumerate(group for group in captures.values() if len(group) > 1):
+    for kind, group in enumerate(groups):
         for recording in group:
             signals = [signal for signal in detect(recording) if not signal.line]
             rows.append((kind, recording, max(signals, key=lambda s: s.energy, default=None)))
@@ -161,7 +169,7 @@ def devices(folder: Path, encoder: SignalEncoder) -> None:
             [answers == truth, answers < 0, rival == truth, sure, sure & (answers == truth)]
         )
     right, unknown, rival, sure, sure_and_right = np.mean(draws, axis=(0, 2))
-    print(
+    return (
         f"{len(labelled)} devices, {len(asked)} other captures: {right:.0%} right and "
         f"{unknown:.0%} unknown; expert features {rival:.0%} right. {sure:.0%} are at 0.9 or "
         f"more, and {sure_and_right / max(sure, 1e-9):.0%} of those are right."

@@ -17,7 +17,7 @@ MIN_SPREADS = np.array([0.01, 0.05, 0.01, 0.01, 0.003])
 PRIOR_EXAMPLES = 4  # A spread that is expected counts as much as this many that are measured.
 EXEMPLARS_SHARE = 0.5
 UNKNOWN_SHARE = 0.035  # of the examples that are held out
-IMPOSTORS_SHARE, GAP_SHARE = 0.85, 0.2
+IMPOSTORS_SHARE, GAP_SHARE = 0.85, 0.3
 USUAL_THRESHOLD, THRESHOLD_LIMITS = 4.0, (-10.0, 20.0)
 USUAL_TEMPERATURE, TEMPERATURES = 2.0, np.geomspace(1, 8, 13)
 

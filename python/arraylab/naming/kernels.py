@@ -14,9 +14,9 @@ POINT_SIZE = EMBEDDING_SIZE + 3
 PART_STARTS = (0, MODULATION_SIZE, *range(EMBEDDING_SIZE, POINT_SIZE))
 # How many independent numbers each part behaves like, and its degrees of freedom.
 DIMENSIONS = np.array([8, 10, 1, 1, 1], np.float32)
-FREEDOM = np.array([3, 10, 2, 2, 2], np.float32)
-# Typical squared distances: between two bursts of one transmitter, and two unrelated signals.
-TRANSMITTER_SPREADS = np.array([0.04, 0.25, 0.1, 0.3, 0.02], np.float32)
+FREEDOM = np.array([3, 5, 1, 1, 1], np.float32)
+# Typical squared distances: between two bursts of a simulated transmitter, and unrelated signals.
+TRANSMITTER_SPREADS = np.array([0.05, 0.13, 0.05, 0.04, 0.004], np.float32)
 UNRELATED_SPREADS = np.array([1, 1, 4, 4, 4], np.float32)
 
 

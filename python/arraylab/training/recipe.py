@@ -32,7 +32,7 @@ DETECTOR_RECIPE = Recipe(26_000, 1000, 64, 4e-3)
 ENCODER_RECIPE, ENCODER_TRANSMITTERS = Recipe(7000, 1000, 128, 3e-3), 120_000
 PRETRAINING_RECIPES = {
     "fast": Recipe(3000, 250, 32, 4e-3),
-    SIGNAL: Recipe(400, 100, 256, 1e-3),
+    SIGNAL: Recipe(300, 100, 256, 5e-4),
     "paper": Recipe(UNTIL_IT_STOPS, None, 16, 1e-3, 0, "adam"),
 }
 
