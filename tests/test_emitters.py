@@ -85,6 +85,13 @@ def test_hoppers_that_look_alike_are_told_apart_by_direction(survey):
     ] * 2
 
 
+@pytest.mark.parametrize(("apart", "kinds"), [(0, ["hopper"]), (8, ["periodic"] * 4)])
+def test_a_short_cycle_is_a_hopper_only_if_it_comes_from_one_place(survey, apart, kinds):
+    slots = (sent(range(1000 * n, 96_000, 4000), 900, n * 5e4, n * apart) for n in range(4))
+    found = survey(table([row for slot in slots for row in slot]))
+    assert [each.kind for each in found.emitters] == kinds
+
+
 def test_waveforms_part_two_that_are_otherwise_alike(survey):
     starts = np.sort(np.random.default_rng(0).choice(99, 40, replace=False)) * 1000
     rows = table(sent(starts[::2], 500, 0, 10) + sent(starts[1::2], 500, 0, 10))

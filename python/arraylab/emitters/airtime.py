@@ -31,30 +31,25 @@ def airtime(own: Train, others: Sequence[Train]) -> Airtime:
     covered = _covered(own.times, others)
     broken = covered & ~own.of_usual_length
     whole, heard = Train(own.times[:, ~broken]), np.count_nonzero(covered & ~broken)
-    between, beyond = _unheard(whole, period)
+    between = _unheard(whole, period)
     glimpsed = _covered(between, [Train(own.times[:, broken])] if broken.any() else [], 0)
     missed = _covered(between, others) | glimpsed
     hidden = np.count_nonzero(glimpsed)
     if (clear := np.count_nonzero(~covered)) >= MIN_CLEAR:
-        due = heard + np.count_nonzero(missed) + np.count_nonzero(_covered(beyond, others))
+        due = heard + np.count_nonzero(missed)
         hidden = max(hidden, round(due * clear / (clear + np.count_nonzero(~missed))) - heard)
     return Airtime(whole.seconds + hidden * own.length, int(hidden))
 
 
-def _unheard(own: Train, period: float) -> tuple[Floats, Floats]:
-    """The times of bursts that were due: between its own, and just beyond them in each run."""
+def _unheard(own: Train, period: float) -> Floats:
+    """The times of bursts that were due between its own."""
     gaps, same_run = np.diff(own.starts), np.diff(own.runs) == 0
     counts = np.rint(gaps / period).astype(int) - 1
     counts *= same_run & (counts > 0) & (counts <= MAX_GAP)
     before = np.repeat(np.arange(len(gaps)), counts)
     steps = np.arange(len(before)) - (np.cumsum(counts) - counts)[before] + 1
-
-    def shifted(rows: NDArray[np.bool_ | np.int_], periods: Floats | int) -> Floats:
-        starts = own.starts[rows] + periods * period
-        return np.stack([starts, starts + own.length, own.runs[rows]])
-
-    firsts, lasts = np.append(True, ~same_run), np.append(~same_run, True)
-    return shifted(before, steps), np.hstack([shifted(firsts, -1), shifted(lasts, 1)])
+    starts = own.starts[before] + steps * period
+    return np.stack([starts, starts + own.length, own.runs[before]])
 
 
 def _covered(times: Floats, others: Sequence[Train], share: float = COVERED) -> NDArray[np.bool_]:

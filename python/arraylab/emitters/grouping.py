@@ -22,6 +22,8 @@ MAX_PAIRS = 1 << 17  # at a time
 MAX_ROUNDS = 30
 STATION_ODDS, HOPPER_ODDS, SURE_HOPPER_ODDS = 0.5, 1.0, 7.0
 RHYTHM_ODDS = -4.0
+MAX_SLOTS, CYCLE_MISMATCH = 8, 0.02
+MAX_LOOSE = 4  # bursts
 MIN_HOP_SHARE = 0.2  # of its bursts
 MIN_HOP_CHANNELS = 4  # With fewer, it may well be separate emitters that look alike.
 
@@ -49,7 +51,13 @@ def group(bursts: Bursts, max_hop: float) -> Integers:
         ]
     )
     groups = _numbered(np.where(kept[hoppers], hoppers, len(kept) + stations))
-    return _merged(bursts, groups, hopping, SURE_HOPPER_ODDS, timed=True)
+    groups = _merged(bursts, groups, hopping, SURE_HOPPER_ODDS, timed=True)
+    if not (kept.any() and (loose := np.bincount(groups)[groups] <= MAX_LOOSE).any()):
+        return groups
+    # Two hoppers' visits to one channel may have made a station. Each burst tries again alone.
+    alone = _numbered(np.where(loose, len(bursts) + np.arange(len(bursts)), groups))
+    again = _merged(bursts, alone, hopping, SURE_HOPPER_ODDS, timed=True)
+    return _numbered(np.where(np.isin(again, again[~loose]), again, len(bursts) + groups))
 
 
 def channels_of(lower: Floats, upper: Floats) -> Floats:
@@ -188,11 +196,17 @@ def _candidates(profiles: Profiles) -> Iterator[tuple[Integers, Integers]]:
 
 def _is_hopper(bursts: Bursts, stations: Integers) -> bool:
     """Whether these stations are one, and not each an emitter with a rhythm of its own."""
-    if len(channels_of(bursts.lower, bursts.upper)) < MIN_HOP_CHANNELS or not is_hopping(bursts):
+    channels = len(channels_of(bursts.lower, bursts.upper))
+    if channels < MIN_HOP_CHANNELS or not is_hopping(bursts):
         return False
     regular = sum(
         len(rows)
         for rows in split_by(_numbered(stations))
         if len(rows) > 3 and Train.of(bursts[rows]).repetition.regular
     )
-    return regular < len(bursts) / 2 or Train.of(bursts).repetition.regular
+    if regular < len(bursts) / 2:
+        return True
+    # A short cycle of hops is also how stations in successive time slots look.
+    whole = profiles_of(bursts, np.zeros(len(bursts), int))
+    alike = np.quantile(mismatch(bursts.vector, whole.vector), 0.8) < CYCLE_MISMATCH
+    return (channels > MAX_SLOTS or bool(alike)) and Train.of(bursts).repetition.regular
