@@ -30,7 +30,7 @@ class EmitterPanel(QtWidgets.QSplitter):
         self.table.setEditTriggers(QtWidgets.QTableWidget.NoEditTriggers)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.horizontalHeader().setDefaultAlignment(QtCore.Qt.AlignLeft)
         self.bearings = pyqtgraph.PlotWidget(
             labels={"left": "Azimuth (\N{DEGREE SIGN})", "bottom": "Time (s)"}
         )
@@ -48,7 +48,7 @@ class EmitterPanel(QtWidgets.QSplitter):
         self.addWidget(self.bearings)
         self.setStretchFactor(0, 2)
         self.setStretchFactor(1, 1)
-        self.setMinimumHeight(210)
+        self.setMinimumHeight(180)
         self._list([])
         self.bearings.hide()
 
@@ -79,7 +79,8 @@ class EmitterPanel(QtWidgets.QSplitter):
     def _draw(self, seconds: float) -> None:
         if self.bearings.isHidden() and any(track.emitter.bearing for track in self.tracks):
             self.bearings.show()
-            self.setSizes([2 << 12, 1 << 12])
+            wanted = self.table.horizontalHeader().length() + 30
+            self.setSizes([wanted, max(self.width() - wanted, 1)])
         self.bearings.setXRange(-seconds, 0, padding=0)
         points = [[np.empty((2, 0))] for _ in COLOURS]
         for track in self.tracks:

@@ -61,7 +61,7 @@ class SignalWidget(QtWidgets.QSplitter):
         header.setSectionResizeMode(QtWidgets.QHeaderView.Stretch)
         self.table.setMinimumWidth(len(COLUMNS) * header.sectionSizeHint(0))
 
-        plots.setMinimumSize(640, 480)
+        plots.setMinimumSize(640, 380 if emitters else 480)
         upper = QtWidgets.QSplitter()
         upper.addWidget(plots)
         self.compass = Compass(MARK)
