@@ -142,7 +142,7 @@ documentation: |-
 
   A fast model finds the signals itself. The paper's model gives the width at each of Centres, which the message port of that name can replace with a number or a vector; Stream Widths adds its raw output, a width for each bin.
 
-  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db and, if the stream has rx_time tags, its start as time_ns.
+  Each message is a dictionary of one signal: sample_start, sample_count, freq_lower_edge and freq_upper_edge (Hz, the 99% occupied band), confidence, snr_db, power_dbfs, line and, if the stream has rx_time tags, its start as time_ns.
 
   Positions or a Calibration add bearings and the reference port, as on Signal Detector. They need the covariance too, so set the front end's Outputs to All.
 

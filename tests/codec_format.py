@@ -1,4 +1,4 @@
-"""The compressed format, read with NumPy as docs/compressing.md describes it."""
+"""The compressed format, read with NumPy as docs/codec.md describes it."""
 
 import ctypes
 import ctypes.util

@@ -5,7 +5,7 @@
 #include <complex>
 #include <stdexcept>
 
-// The array codec. It uses no GNU Radio; docs/compressing.md describes it and its format.
+// The array codec. It uses no GNU Radio; docs/codec.md describes it and its format.
 namespace array_codec {
 
 using sample = std::complex<float>;

@@ -28,7 +28,10 @@ def direction_finder(
     reference: RecordingLike | None = None,
     in_step: bool = False,
 ) -> DirectionFinder:
-    """With the recording's own geometry and phase offsets. `arraylab.detect` has the arguments."""
+    """A recording's own geometry and phase offsets, to pass to a block as its `calibration`.
+
+    `arraylab.detect` describes the arguments.
+    """
     recording = open_recording(source)
     if calibration and positions is not None and len(positions):
         raise InputError("a calibration has its own positions; leave out `positions`")

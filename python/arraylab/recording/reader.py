@@ -23,7 +23,16 @@ from arraylab.recording.timeline import Capture, join_segments
 
 
 class Recording:
-    """Samples and their description. It pickles, and threads and forks may share it."""
+    """Samples and their description. It pickles, and threads and forks may share it.
+
+    Attributes:
+        num_channels: The antennas in use.
+        num_samples: On each of them.
+        sample_rate: In samples a second; None if it is unknown.
+        captures: Its unbroken runs of samples, each with its start, frequency and time.
+        annotations: Its SigMF annotations.
+        notes: Whatever is odd about it, such as a cut-off file.
+    """
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         if options.sample_rate is not None:

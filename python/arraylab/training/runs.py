@@ -27,7 +27,7 @@ def pretrain(
     recordings: Sequence[Recording], design: Design, recipe: Recipe, run: Path, report: Report = str
 ) -> Path:
     """Learns from the samples alone, and returns the encoder's file."""
-    frames = split(all_frames(recordings, design.shape), recordings, recipe.seed)
+    frames = split(all_frames(recordings, design.shape, report), recordings, recipe.seed)
     if not any(frame.read_finite().any() for frame in frames[0]):
         raise InputError(
             f"{describe(recordings)}: every frame is silent or not finite; is `datatype` right?"
@@ -50,7 +50,7 @@ def finetune(
     report: Report = str,
 ) -> Path:
     """Learns from the labelled frames, and returns the model's file."""
-    labelled = frames_with_labels(recordings, design.shape, fully_labelled)
+    labelled = frames_with_labels(recordings, design.shape, fully_labelled, report)
     frames = training, validation = split(labelled, recordings, recipe.seed)
     task = stages.labelled_task(design, recipe.seed)
 
