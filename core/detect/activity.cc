@@ -31,7 +31,7 @@ small_covariance covariance_of(const cell* cells,
                                const listeners& antennas,
                                const std::vector<index_range>& runs)
 {
-    float sums[heard * heard][lanes] = {};
+    float sums[heard * heard * lanes] = {};
     for (const auto& run : runs) {
         const int count = run.size();
         float re[heard][lanes], im[heard][lanes];
@@ -50,16 +50,23 @@ small_covariance covariance_of(const cell* cells,
             for (int b = 0; b < heard; b++) {
 #pragma omp simd
                 for (int k = 0; k < lanes; k++) {
-                    sums[a * heard + b][k] +=
+                    sums[(a * heard + b) * lanes + k] +=
                         a <= b ? re[a][k] * re[b][k] + im[a][k] * im[b][k]
                                : im[a][k] * re[b][k] - re[a][k] * im[b][k];
                 }
             }
         }
     }
+    // Summing neighbours, four times over, adds up every entry's lanes at once.
     small_covariance result;
-    for (int n = 0; n < heard * heard; n++) {
-        result[n] = sum(sums[n], lanes) * (n % (heard + 1) ? float(M_SQRT2) : 1.0f);
+    constexpr int entries = heard * heard;
+    float halves[8 * entries], quarters[4 * entries], eighths[2 * entries];
+    pool<2>(sums, 8 * entries, halves);
+    pool<2>(halves, 4 * entries, quarters);
+    pool<2>(quarters, 2 * entries, eighths);
+    pool<2>(eighths, entries, result.data());
+    for (int n = 0; n < entries; n++) {
+        result[n] *= lanes * (n % (heard + 1) ? float(M_SQRT2) : 1.0f);
     }
     return result;
 }

@@ -141,13 +141,14 @@ bool bounds_short_burst(const curves& curve, int column)
 }
 
 // The runs of steps, from `earliest` on, that need a closer look.
-std::vector<interval> too_coarse_in(const curves& curve, double earliest)
+std::vector<interval>
+too_coarse_in(const curves& curve, double earliest, bool for_short_bursts)
 {
     std::vector<interval> runs;
     const auto [first, end] = curve.columns_in({ earliest, curve.kept.high });
     for (int n = first; n < end; n++) {
         if (curve.at(too_coarse, n) < closer_probability &&
-            !bounds_short_burst(curve, n)) {
+            !(for_short_bursts && bounds_short_burst(curve, n))) {
             continue;
         }
         const auto run =
@@ -266,12 +267,13 @@ void burst_timer::time(const recent_frames& recent,
                      place.origin,
                      place.step,
                      { place.time.low, std::max(watched.horizon, place.time.low) } };
-        const bool can_refine =
-            fine_share(watched.band().size(), recent.all.bins) <= 0.25;
+        const double share = fine_share(watched.band().size(), recent.all.bins);
+        // A closer look costs in proportion to the bandwidth.
+        const bool cheap = watched.band().size() < recent.all.bins / 8;
         const double earliest =
             recent.earlier_horizon - (unfinished_steps + 3) * place.step;
-        for (const auto time :
-             can_refine ? too_coarse_in(wide, earliest) : std::vector<interval>()) {
+        for (const auto time : share <= 0.25 ? too_coarse_in(wide, earliest, cheap)
+                                             : std::vector<interval>()) {
             tiles[index].emplace_back(wide).kept.high = time.low;
             wide.kept.low = time.high;
             const auto closer = look_closer(recent, watched.band(), time);

@@ -35,7 +35,9 @@ const sample* channeliser::synthesise(const spectrogram& whole,
 {
     const int size = part.bins, hop = size / 2;
     constexpr int room_to_pad = 512;
-    d_samples.assign(long(slices.size() + 1) * hop + room_to_pad, 0);
+    const size_t length = long(slices.size() + 1) * hop + room_to_pad;
+    d_samples.resize(std::max(d_samples.size(), length));
+    std::fill_n(reinterpret_cast<float*>(d_samples.data()), 2 * length, 0.0f);
     d_flat.assign(size, std::sqrt(0.375f / size)); // keeps unit noise at unit power
     d_bins.resize(size);
     d_planes.resize(std::max<size_t>(d_planes.size(), 2 * size));
