@@ -5,9 +5,9 @@
 namespace arraylab {
 namespace {
 
-constexpr long max_parallel_samples = 1
-                                      << 20; // Larger frames would take too much memory.
-constexpr int covariance_interval = 16;      // frames
+constexpr long max_parallel_samples = 1 << 20; // Larger frames take too much memory.
+constexpr int max_frames_in_flight = 16; // Spare ones ride out a frame of many bursts.
+constexpr int covariance_interval = 16;  // frames
 // Fainter lines are nearly all the receiver's own, of which a dongle has dozens.
 constexpr double min_line_snr = 4;
 constexpr double same_band_iou = 0.75;
@@ -32,7 +32,8 @@ engine::engine(const engine_settings& settings, networks models)
       d_workers(d_pool.size()),
       d_context_frames((burst_timer::window_steps / 4 + d_shape.slices - 1) /
                        d_shape.slices),
-      d_ring(d_context_frames + 1 + 2 * d_pool.size() - 1),
+      d_ring(d_context_frames + 1 +
+             std::min(5 * d_pool.size() - 4, max_frames_in_flight)),
       d_finder(d_models, d_steering, settings.backstop),
       d_tracker(d_shape.fft_size / 2)
 {

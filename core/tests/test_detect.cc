@@ -75,7 +75,10 @@ TEST_CASE("the engine times a tone across frames, and measures its power")
                      std::polar(0.1f * (time >= start && time < end),
                                 float(M_PI / 2 * (time % 4)));
     }
-    engine detector({ shape, 0.5f, false, 2 }, plain_networks({ 188, 197 }));
+    interval proposed{ 188, 197 };
+    SUBCASE("by its networks") {}
+    SUBCASE("by its backstop, if they look elsewhere") { proposed = { 20, 30 }; }
+    engine detector({ shape, 0.5f, false, 2 }, plain_networks(proposed));
     std::vector<input_frame> frames;
     for (int frame = 0; frame < 4; frame++) {
         frames.push_back({ frame * length, length, { 0, 1 }, false });
