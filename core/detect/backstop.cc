@@ -144,7 +144,7 @@ void backstop::complete(const recent_frames& recent,
                 continue;
             }
         }
-        const box place{ time.at_least(time.size() + step).within(recent.seen()), band };
+        const box place{ time.at_least(step).within(recent.seen()), band };
         const auto fits = [&](const finding& each) {
             const auto held = [&](const ridge& r) { return holds(each.found, r, step); };
             return each.found.place.band.size() < 2 * place.band.size() &&
