@@ -76,8 +76,14 @@ TEST_CASE("the engine times a tone across frames, and measures its power")
                                 float(M_PI / 2 * (time % 4)));
     }
     interval proposed{ 188, 197 };
+    int step = 128;
     SUBCASE("by its networks") {}
-    SUBCASE("by its backstop, if they look elsewhere") { proposed = { 20, 30 }; }
+    SUBCASE("by its backstop, if they look elsewhere")
+    {
+        proposed = { 20, 30 };
+        step = 256; // It finds the tone's own band, which is so narrow that it is timed
+                    // slowly.
+    }
     engine detector({ shape, 0.5f, false, 2 }, plain_networks(proposed));
     std::vector<input_frame> frames;
     for (int frame = 0; frame < 4; frame++) {
@@ -92,8 +98,8 @@ TEST_CASE("the engine times a tone across frames, and measures its power")
     }
     CHECK(detector.flush().empty());
     REQUIRE(rows.size() == 1);
-    CHECK(std::abs(rows[0].sample_start - start) < 128);
-    CHECK(std::abs(rows[0].sample_start + rows[0].sample_count - end) < 128);
+    CHECK(std::abs(rows[0].sample_start - start) < step);
+    CHECK(std::abs(rows[0].sample_start + rows[0].sample_count - end) < step);
     CHECK(rows[0].power_dbfs == doctest::Approx(-20).epsilon(0.01));
 }
 
