@@ -55,6 +55,16 @@ def test_five_examples_of_each_kind_name_the_rest(taught, later):
     )
 
 
+def test_kinds_that_cannot_be_told_apart_get_a_low_confidence(later, tmp_path):
+    samples, annotations = bursts(6, ["BPSK", "BPSK", "OFDM"] * 4, 1)
+    for each in annotations[::3]:
+        each["core:label"] = "a twin"
+    lesson = arraylab.teach(write_recording(tmp_path / "a", samples, annotations=annotations))
+    rows = arraylab.detect(later[0], classes=lesson.classes)
+    twins = [row.label_confidence for row in rows if row.label in ("BPSK", "a twin")]
+    assert np.median(twins) < 0.9 < max(r.label_confidence for r in rows if r.label == "OFDM")
+
+
 def test_teaching_reports_a_confusion_matrix(taught):
     lines = taught[1].splitlines()
     matrix = np.array([line.replace(".", "0").split()[1:5] for line in lines[2:5]], int)

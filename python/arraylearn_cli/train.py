@@ -104,12 +104,13 @@ def finetune(
     if encoder and design.depth != base.depth:
         raise InputError(f"{encoder}: has depth {base.depth}, not {design.depth}")
     recipe = recipe_from(recipes.finetuning_recipe(design), optimising)
-    labels = (each.fields.get("core:label") for one in recordings for each in one.annotations)
-    if any(label not in (None, UNNAMED) for label in labels):
-        note("this learns where signals are, not their names; `arraylearn teach` learns those")
     from arraylab.training import runs
 
-    _announce(runs.finetune(recordings, design, recipe, out, fully_labelled, note))
+    result = runs.finetune(recordings, design, recipe, out, fully_labelled, note)
+    labels = (each.fields.get("core:label") for one in recordings for each in one.annotations)
+    if any(label not in (None, UNNAMED) for label in labels):
+        note("it learned where signals are, not their names; `arraylearn teach` learns those")
+    _announce(result)
 
 
 @click.command("train-detector", context_settings={"show_default": True})

@@ -20,6 +20,7 @@ UNKNOWN_SHARE = 0.035  # of the examples that are held out
 IMPOSTORS_SHARE, GAP_SHARE = 0.85, 0.3
 USUAL_THRESHOLD, THRESHOLD_LIMITS = 4.0, (-10.0, 20.0)
 USUAL_TEMPERATURE, TEMPERATURES = 2.0, np.geomspace(1, 8, 13)
+UNTESTED = Verdict(USUAL_THRESHOLD, 4.5)  # One example of each kind tells nothing of their spread.
 
 
 class Lesson(NamedTuple):
@@ -93,6 +94,8 @@ def cross_validate(
 
 def calibrate(scores: Floats, kinds: Integers) -> Verdict:
     """From the scores of examples that were held out. With few, the usual values hold."""
+    if not len(scores):
+        return UNTESTED
     threshold = _threshold(scores, kinds)
     logits = (scores - scores.max(axis=1, keepdims=True)) / TEMPERATURES[:, None, None]
     chances = np.exp(logits[:, np.arange(len(kinds)), kinds]) / np.exp(logits).sum(axis=2)
@@ -108,8 +111,6 @@ def _threshold(scores: Floats, kinds: Integers) -> float:
 
     An example's best score among the other kinds is what it would get if its own were not taught.
     """
-    if not len(scores):
-        return USUAL_THRESHOLD
     rank = UNKNOWN_SHARE * (len(scores) + 1) - 1
     genuine = np.interp(rank, np.arange(len(scores)), np.sort(scores.max(axis=1)))
     others = np.where(np.arange(scores.shape[1]) == kinds[:, None], -np.inf, scores).max(axis=1)
