@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from arraylab.emitters.bursts import to_columns
+from arraylab.emitters.profiles import Profiles
 from arraylab.errors import InputError
 from arraylab.recording import open_recording
 from arraylab.signals import Signal
@@ -124,6 +125,21 @@ def test_a_restart_s_new_phases_make_no_new_emitters(survey):
     assert len(survey(before, after).emitters) == 4
     assert compare(survey(after).arrays, survey(before).arrays, notes := []) == []
     assert "phases" in notes[0]
+
+
+def test_the_parts_of_a_known_hopper_are_not_new_but_a_second_hopper_is(survey):
+    starts, hops = np.arange(48) * 2000, np.random.default_rng(0).integers(8, size=48) * 3e4
+    rows = sent(starts, 600, hops, 10)
+    known = survey(table(rows)).arrays
+    lower, upper = (
+        survey(table(sent(starts[own], 600, hops[own], 10))).arrays[0]
+        for own in (hops < 1e5, hops > 1e5)
+    )
+    profiles = Profiles(*map(np.concatenate, zip(lower.profiles, upper.profiles, strict=True)))
+    split = lower._replace(emitters=lower.emitters + upper.emitters, profiles=profiles)
+    assert compare([split], known, []) == []
+    both = survey(table(rows + sent(starts + 300, 600, hops[::-1], 30)))
+    assert [each.change for each in compare(both.arrays, known, [])] == ["new"]
 
 
 def test_a_stored_survey_is_still_a_baseline(survey):

@@ -24,6 +24,7 @@ SAME_ODDS, SAME_USE_ODDS, SAME_DIRECTION_ODDS, RETUNED_ODDS = -1.5, -0.7, -2.5, 
 OTHER_RHYTHM, SAME_INTERVAL = -3, 0.05
 MIN_MOVE_DEG, MAX_RETUNE = 5, 0.1  # the second as a share of the frequency
 FRAGMENT_SHARE = 0.3  # of an emitter's airtime, which a second group of its rows may have
+SPLIT_DUTY = 1.2  # of a hopper's, which its parts may add up to
 MIN_EXPECTED_BURSTS = 0.5  # With fewer due, silence does not show that an emitter has gone.
 ORDER = ("new", "moved", "gone", "uncharted")
 
@@ -69,6 +70,7 @@ class _Side:
         self.profiles = array.profiles
         self.lower, self.upper = column("freq_lower_edge"), column("freq_upper_edge")
         self.width, self.airtime = column("bandwidth"), column("airtime_s")
+        self.duty = column("duty")
         self.period = np.where(column("regular"), column("interval_s"), np.nan)
         self.sure = column("doubtful") == 0
         self.hops = np.array([each.kind == "hopper" for each in array.emitters], bool)
@@ -89,7 +91,8 @@ class _Pairing:
         pairs = new, old = self._candidates(range(len(now.sure)), reach=0)
         a, b = now.profiles.take(new), before.profiles.take(old)
         hops, sure = now.hops[new] | before.hops[old], now.sure[new] & before.sure[old]
-        use = np.where(hops, same_shape(a, b) - 1, same_use(a, b)) + self._rhythm(new, old)
+        rhythm = self._rhythm(new, old)
+        use = np.where(hops, same_shape(a, b) - 1, same_use(a, b)) + rhythm
         direction = same_direction(a, b, echoes=np.where(hops, HOP_ECHOES, STILL_ECHOES))
         odds = use + direction + same_power(a, b)
         alike = (odds > SAME_ODDS) & (direction > SAME_DIRECTION_ODDS)
@@ -98,7 +101,19 @@ class _Pairing:
         for each, partner in pairs[:, alike & np.isnan(now.period[new])].T:
             if now.airtime[each] < FRAGMENT_SHARE * now.airtime[self._taken.get(partner, each)]:
                 self.partners.setdefault(each, partner)
+        self._gather_hops(pairs[:, before.hops[old] & (odds - rhythm > SAME_ODDS)])
         return self._pair_off(pairs, use, sure & (use > SAME_USE_ODDS))
+
+    def _gather_hops(self, pairs: Integers) -> None:
+        """Echoes can split a hopper by channel. Its parts have no more airtime than it had."""
+        now, room = self._now, SPLIT_DUTY * self._before.duty
+        for each, partner in self.partners.items():
+            room[partner] -= now.duty[each]
+        for each, partner in pairs.T.tolist():
+            if each not in self.partners and now.duty[each] < room[partner]:
+                self.partners[each] = partner
+                self._taken.setdefault(partner, each)
+                room[partner] -= now.duty[each]
 
     def _retuned(self) -> set[int]:
         """Those that arrive as before, on another channel."""
