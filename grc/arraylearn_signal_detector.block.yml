@@ -47,6 +47,11 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'part' if embeddings else 'all' }
+- id: steering
+  label: Steering Vectors
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if steering else 'part' }
 - id: fft_size
   label: "FFT Size (0: model's)"
   dtype: int
@@ -122,6 +127,7 @@ templates:
         classes=${classes},
         embeddings=${embeddings},
         encoder=${encoder},
+        steering=${steering},
     )
   callbacks:
   - set_model(${model})
@@ -140,7 +146,7 @@ documentation: |-
 
   reference: a dictionary or pair with azimuth_deg renews the channels' phases from the strongest signal, or from the one that holds its frequency key. Send one after the radio restarts. After a retune, bearings are flagged stale until one arrives.
 
-  Classes are a file from `arraylearn teach`, or the word shipped for modulation families. They add label, which is unknown for a signal like none of them, and label_confidence. Embeddings add embedding, an f32vector of 128 numbers, and encoder_sha256.
+  Classes are a file from `arraylearn teach`, or the word shipped for modulation families. They add label, which is unknown for a signal like none of them, and label_confidence. Embeddings add embedding, an f32vector of 128 numbers, and encoder_sha256. Steering Vectors add steering_vector, with each antenna's real and imaginary part in turn, and steering_variance; by them, the Signal View tells emitters apart with no calibration.
 
   When Busy says what to do when the model cannot keep up. Skipping leaves whole frames out, and counts them, so that a radio never overruns. By default that is done for this module's radio sources, and never for files.
 

@@ -28,6 +28,10 @@ parameters:
   label: History (s)
   dtype: real
   default: 10
+- id: emitters
+  label: List Emitters
+  dtype: bool
+  default: 'False'
 - id: gui_hint
   label: GUI Hint
   dtype: gui_hint
@@ -46,6 +50,10 @@ inputs:
 - domain: message
   id: detections
   optional: true
+- domain: message
+  id: signals
+  optional: true
+  hide: ${ not emitters }
 
 templates:
   imports: from gnuradio.arraylearn.qt import signal_view
@@ -56,6 +64,7 @@ templates:
         fft_size=${fft_size},
         slices=${slices},
         history=${history},
+        emitters=${emitters},
     )
     ${gui_hint() % ('self.%s.widget' % id)}
 
@@ -63,5 +72,7 @@ documentation: |-
   A spectrum and a waterfall of one antenna, with the detected bands drawn on both, and a table of the current signals. If they have bearings, those are listed too, and drawn on a compass.
 
   Connect any one of the detector's inputs to in, and its detections port to detections. Sample Rate and Frequency hold until tags say otherwise. It never holds the stream back: it skips frames when the screen is slow.
+
+  List Emitters adds a signals port, for the detector's. The view then groups the signals of its history into emitters, lists them, and draws their bearings over time. Without bearings, turn on the detector's Steering Vectors.
 
 file_format: 1

@@ -44,6 +44,13 @@ def test_the_view_lists_emitters_and_draws_their_bearings(qt_application, sample
     assert drawn == pytest.approx(listed, abs=1)
 
 
+def test_steering_vectors_tell_emitters_apart_with_no_calibration(qt_application, samples):
+    view = shown(samples, steering=True)
+    panel = view.widget.emitters
+    assert [track.emitter.kind for track in panel.tracks] == ["periodic"] * 3 + ["hopper"]
+    assert panel.bearings.isHidden()
+
+
 def row(start, count, lower, azimuth):
     signal = Signal(start, count, lower, lower + 1e4, 0.9, 20, -30)
     return Row.without_vector(signal.with_bearing(Bearing(azimuth, 1)))

@@ -135,6 +135,7 @@ def test_live_detection_draws_and_lists_the_signals_after_a_retune(compiled):
         "top.set_frequency(916e6) or True",
         f"abs(sum({widget}.spectrum.viewRange()[0]) / 2 - 916) < 0.01",
         "top.view.history.picture().edges.any(axis=1).sum() > 8",
+        f"{widget}.emitters.table.rowCount()",
         f"{widget}.refresh() or True",
     ]
     report = f"[{TABLE}, {widget}.bands.opts['x0'], {widget}.outlines.getData()[0].tolist()]"

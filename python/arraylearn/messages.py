@@ -41,6 +41,10 @@ def _read(message: pmt.pmt_base) -> tuple[Signal, dict[str, Any]]:
     label, extras = fields.pop("label", None), _take_embedding(fields)
     if not isinstance(label, str | None):
         raise InputError("a label must be a symbol")
+    if parts := _take(fields, "steering_vector", float):
+        if len(parts) % 2:
+            raise InputError("steering_vector must have a real and an imaginary part an antenna")
+        extras["steering_vector"] = parts
     fields.pop("azimuth_ambiguous", None)
     line = fields.pop("line", False) is True
     others, flags = (

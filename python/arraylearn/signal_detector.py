@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from arraylab.arrays import Complexes
 from arraylab.detection.detector import Detector
 from arraylab.detection.stream import Heard, SignalStream
+from arraylab.emitters.bursts import steering_of
 from arraylab.model import CPU
 from arraylab.recording.timeline import Frame
 
@@ -31,6 +32,7 @@ class signal_detector(frame_sink, signal_ports):
     With `classes`, a file from `arraylearn teach` or "shipped", each signal gets a `label` and a
     `label_confidence`. With `embeddings`, messages carry its `embedding` and `encoder_sha256`.
     That is from the classes' encoder, or else from `encoder` or the shipped one.
+    With `steering`, they carry its `steering_vector` and `steering_variance`.
     """
 
     milestone_samples = 0
@@ -51,6 +53,7 @@ class signal_detector(frame_sink, signal_ports):
         classes: "str | Path | Classes" = "",
         embeddings: bool = False,
         encoder: str | Path = "",
+        steering: bool = False,
     ) -> None:
         detector = Detector(model, fft_size, slices, threshold, provider)
         frame_sink.__init__(self, num_antennas, detector.shape, sample_rate, frequency, when_busy)
@@ -59,12 +62,14 @@ class signal_detector(frame_sink, signal_ports):
             detector,
             num_antennas,
             self.bearings,
+            steering,
             milestone_samples=self.milestone_samples,
             classes=classes,
             embeddings=embeddings,
             encoder=encoder,
         )
         self._threshold, self._sends_embeddings = threshold, embeddings
+        self._sends_steering = steering and num_antennas > 1
         self.add_output(DETECTIONS)
         self.add_output(SIGNALS)
         self.add_input(REFERENCE, read_reference, self._on_reference)
@@ -93,6 +98,10 @@ class signal_detector(frame_sink, signal_ports):
         return self.stream.bursts_shed
 
     def _extras(self, heard: Heard) -> dict[str, Any]:
-        if not (self._sends_embeddings and self.stream.namer):
-            return {}
-        return {"embedding": heard.embedding, "encoder_sha256": self.stream.namer.encoder.sha256}
+        extras: dict[str, Any] = {}
+        if self._sends_steering:
+            vector, extras["steering_variance"] = steering_of(heard, self.stream.antennas)
+            extras["steering_vector"] = tuple(vector.astype(complex).view(float).tolist())
+        if self._sends_embeddings and (namer := self.stream.namer):
+            extras |= {"embedding": heard.embedding, "encoder_sha256": namer.encoder.sha256}
+        return extras

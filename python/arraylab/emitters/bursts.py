@@ -38,15 +38,21 @@ def to_columns(rows: Sequence[Iterable[Any]]) -> Columns:
     }
 
 
+def steering_of(heard: "Heard", antennas: int) -> tuple[Complexes, float]:
+    """Its steering vector, and the variance of that, which is 1 if it could not be measured."""
+    if heard.steering and heard.steering.measurements:
+        estimate = heard.steering.resolve()
+        return estimate.vector, estimate.variance
+    return np.full(antennas, antennas**-0.5, complex), float(antennas > 1)
+
+
 def heard_columns(heard: Sequence["Heard"], antennas: int, embedding_size: int = 0) -> Columns:
     """The same, with each one's steering `vector`, the `variance` of that, and its `embedding`."""
     embeddings = np.zeros((len(heard), embedding_size), np.float16)
-    vectors = np.full((len(heard), antennas), antennas**-0.5, np.complex64)
-    variances = np.full(len(heard), float(antennas > 1), np.float32)
+    vectors = np.empty((len(heard), antennas), np.complex64)
+    variances = np.empty(len(heard), np.float32)
     for row, each in enumerate(heard):
-        if each.steering and each.steering.measurements:
-            estimate = each.steering.resolve()
-            vectors[row], variances[row] = estimate.vector, estimate.variance
+        vectors[row], variances[row] = steering_of(each, antennas)
         if embedding_size:
             embeddings[row] = each.embedding
     measured: Columns = {"vector": vectors, "variance": variances, "embedding": embeddings}

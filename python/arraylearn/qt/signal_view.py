@@ -64,7 +64,7 @@ def _add_on_air(history: History, recent: LiveEmitters, row: Row) -> None:
 def _read_row(message: pmt.pmt_base) -> Row:
     fields = read_fields(message)
     signal = Signal(*map(fields.get, Signal._fields))  # type: ignore[arg-type]
-    if not (parts := fields.get("steering_vector")) or not isinstance(parts, tuple):
+    if not (parts := fields.get("steering_vector")):
         return Row.without_vector(signal)
     return Row(signal, np.array(parts).view(complex), max(fields.get("steering_variance", 0), 0))
 
