@@ -28,7 +28,7 @@ from arraylab.naming.fitting import learn
 from arraylab.recording import find_recordings
 from arraylab.signals import UNKNOWN
 
-DRAWS, LABELS, POOL, SURE, MIN_IOU = 20, 5, 30, 0.9, 0.01
+DRAWS, LABELS, POOL, SURE, MIN_IOU = 20, 5, 30, 0.9, 0.001
 FAMILIES = {"BPSK": "psk", "QPSK": "psk", "16-QAM": "qam", "GFSK": "fsk", "4-FSK": "fsk"}
 LIVE_SECONDS = 20
 

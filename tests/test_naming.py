@@ -12,8 +12,9 @@ from scipy.signal import resample
 import arraylab
 from arraylab import InputError, Signal
 from arraylab.embedding.encoder import SHIPPED_ENCODER
+from arraylab.embedding.sidebands import with_sidebands
 from command import detect, refusal, run, write_recording
-from flowgraphs import feed, noise, run_detector
+from flowgraphs import feed, flat_signal, noise, run_detector
 from named import CENTRE, bursts, kinds_of, labels_of, record
 
 NAMES = {"BPSK": "télémétrie", "OFDM": "无线 $x^$ <b>", "GFSK": "pager\x1b[2J"}
@@ -116,6 +117,17 @@ def test_an_embedding_ignores_level_tuning_rate_array_and_errors_in_the_edges():
         embed(samples, boxes + np.array([-500, 1000, 0, 0]) + widths * [0, 0, -0.12, -0.03]),
     ):
         assert (usual * other).sum(axis=1).min() > 0.85
+
+
+def test_a_box_round_only_the_carrier_takes_in_the_sidebands_and_no_neighbour():
+    count = 16384
+    carrier = 2 * np.exp(2j * np.pi * 0.2 * np.arange(count))
+    sound = flat_signal(1, 1, count, -0.05, 0.05, 6).real
+    around = noise(0, 2, count) + flat_signal(2, 2, count, 0.27, 0.33, 10)
+    found = with_sidebands(around + carrier * (1 + sound), 0.199, 0.201)
+    assert found == pytest.approx((0.15, 0.25), abs=0.005)
+    assert with_sidebands(around + carrier, 0.199, 0.201) == (0.199, 0.201)
+    assert with_sidebands(np.zeros((2, count), complex), 0.199, 0.201) == (0.199, 0.201)
 
 
 @pytest.mark.parametrize("chunk", [None, 5000])

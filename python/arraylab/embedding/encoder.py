@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from arraylab._core.embed import MAX_CYCLES, VIEW_CELLS, VIEW_ROWS, Viewer
 from arraylab.arrays import Complexes, Floats, Integers
+from arraylab.embedding.sidebands import with_sidebands
 from arraylab.errors import InputError
 from arraylab.model import Runner
 from arraylab.model_card import EMBED_SIGNAL, read_task
@@ -41,7 +42,8 @@ class Look(NamedTuple):
         count = min(min(signal.sample_end, run.start + run.length) - start, length)
         if (upper - lower) * count > MAX_CYCLES:
             count = int(MAX_CYCLES / (upper - lower))
-        return cls(read(start, max(count, 0)), lower, upper, run.rate, length)
+        samples = read(start, max(count, 0))
+        return cls(samples, *with_sidebands(samples, lower, upper), run.rate, length)
 
 
 class Described(NamedTuple):
