@@ -80,7 +80,7 @@ clean:
 	@touch $@
 
 .venv/installed-test: .venv/made $(SOURCES)
-	@sh scripts/install-packages.sh chromium clang-format doctest-dev
+	@sh scripts/install-packages.sh chromium clang-format doctest-dev rtl-433
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
 	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON \
 		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test,docs]'
