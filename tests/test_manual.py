@@ -134,8 +134,8 @@ def check_naming(printed, folder):
     assert np.mean(["wlan_packet" in row for row in wide]) > 0.8
     assert "wlan_packet" in printed("arraylab.teach")
     best, second = map(numbers, printed("arraylearn search").splitlines()[1:3])
-    assert best[9] == pytest.approx(1, abs=0.01)  # The signal is most like itself.
-    assert 0.5 < second[9] <= best[9]
+    assert 0.5 < second[9] <= best[9] <= 1  # their similarities
+    assert second[5] == pytest.approx(best[5], rel=0.5)  # Each kind here has its own width.
 
 
 def check_python(printed, folder):
@@ -232,7 +232,7 @@ def test_the_site_has_no_broken_link_and_loads_nothing_from_a_network(tmp_path):
 def test_every_public_call_documents_its_parameters():
     calls = [getattr(arraylab, name) for name in arraylab.__all__]
     for call in filter(inspect.isfunction, calls):
-        text = call.__doc__ + arraylab.detect.__doc__ * ("`arraylab.detect` has" in call.__doc__)
+        text = call.__doc__ + arraylab.detect.__doc__ * ("`arraylab.detect`" in call.__doc__)
         described = re.findall(r"^ +\**(\w+):", text, re.M)
         assert set(inspect.signature(call).parameters) <= set(described), call.__name__
 

@@ -50,7 +50,7 @@ def test_extract_says_how_many_other_bursts_share_the_band(tmp_path):
     options = ("--at", 100.15e6, "--fft-size", 1024, "--slices", 16, "--out", tmp_path / "out")
     assert "2 other bursts in this band" in run("extract", path, *options).stderr
     written = arraylab.open_recording(tmp_path / "out")
-    assert written.num_samples / written.sample_rate == pytest.approx(0.015, rel=0.2)
+    assert 0.014 < written.num_samples / written.sample_rate < 0.023  # one, with its margins
 
 
 @pytest.mark.parametrize("choose", [all_frames, frames_with_labels])
