@@ -46,7 +46,7 @@ def write(folder: Path, impairment_level: int) -> None:
                 "core:freq_upper_edge": float(each.upper_freq),
                 "core:label": str(each.class_name),
             }
-            for each in scene.component_signals
+            for each in sorted(scene.component_signals, key=lambda each: each.start_in_samples)
         ]
         document = {
             "global": {
@@ -55,7 +55,7 @@ def write(folder: Path, impairment_level: int) -> None:
                 "core:sample_rate": RATE,
             },
             "captures": [{"core:sample_start": 0, "core:frequency": 0}],
-            "annotations": sorted(annotations, key=lambda each: each["core:sample_start"]),
+            "annotations": annotations,
         }
         (folder / f"{number}.sigmf-meta").write_text(json.dumps(document))
 

@@ -6,6 +6,7 @@ namespace arraylab {
 namespace {
 
 constexpr int lanes = 16, heard = 4, slices_ahead = 3;
+constexpr float same_direction = 0.05f; // a squared distance between covariances
 
 struct listeners {
     int count = 0;
@@ -191,6 +192,38 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
             reading.beside = covariance_of(cells, antennas, beside);
         }
     }
+}
+
+activity::average activity::over(interval time) const
+{
+    const auto index = [&](double at) {
+        return std::clamp<int>((at - first_time) / step + 0.5, 0, readings.size() - 1);
+    };
+    // The steps at either end would also hold what came before or after.
+    const double inset = std::min(step, time.size() / 2);
+    const int first = index(time.low + inset), last = index(time.high - inset);
+    average mean{};
+    for (int n = first; n <= last; n++) {
+        mean.power += sum(readings[n].quarters, 4) / (last + 1 - first);
+        mean.covariance = blend(mean.covariance, readings[n].inside);
+    }
+    return mean;
+}
+
+bool activity::goes_on(interval before, interval after, int bins) const
+{
+    const interval gap{ before.high, after.low };
+    const double gap_cycles = gap.size() * band.size() / bins, reach = 16 * step;
+    const auto first = over(before.within({ gap.low - reach, gap.low }));
+    const auto second = over(after.within({ gap.high, gap.high + reach }));
+    const auto alike = [&](const average& other, float decibels) {
+        return std::abs(10 * std::log10(other.power / first.power)) < decibels &&
+               squared_distance(other.covariance, first.covariance) < same_direction;
+    };
+    // A guard time may part two stations, so there the powers must agree closely.
+    const bool guard = gap_cycles > 2.5 && gap.size() < 2 * step;
+    return alike(second, guard ? 0.5f : 1.5f) &&
+           (guard ? gap_cycles < 12 : gap.size() < 2 * step || alike(over(gap), 1));
 }
 
 ARRAYLEARN_CPU_CLONES void

@@ -36,6 +36,16 @@ struct activity {
 
     //! Writes [activity_rows, columns], in which column 0 is reading `first`.
     void describe(const recent_frames& recent, int first, int columns, float* rows) const;
+
+    //! Whether two bursts are one, since their power and direction hold across the gap.
+    bool goes_on(interval before, interval after, int bins) const;
+
+private:
+    struct average {
+        float power;
+        small_covariance covariance;
+    };
+    average over(interval time) const;
 };
 
 } // namespace arraylab

@@ -105,7 +105,7 @@ void backstop::forget()
     d_waiting = false;
 }
 
-void backstop::remember(const recent_frames& recent, const std::vector<finding>& findings)
+void backstop::remember(const recent_frames& recent, std::vector<finding>& findings)
 {
     const auto seen = [&](const ridge& each) { return each.time >= recent.seen().low; };
     d_ridges.erase(d_ridges.begin(),
@@ -114,11 +114,15 @@ void backstop::remember(const recent_frames& recent, const std::vector<finding>&
         recent.earlier_horizon < recent.newest.start) {
         d_ridges.insert(d_ridges.end(), added.begin(), added.end());
     }
+    const double step = recent.all.step;
     for (auto& part : d_ridges) {
         for (auto each = findings.begin(); !part.explained && each != findings.end();
              ++each) {
-            part.explained = each->found.confidence >= explaining_confidence &&
-                             holds(each->found, part, recent.all.step);
+            auto& found = each->found;
+            part.explained =
+                found.confidence >= explaining_confidence && holds(found, part, step);
+            // So that a doubt in another frame cannot take its row away.
+            found.loud |= part.explained && part.contrast > min_peak_contrast;
         }
     }
 }
@@ -135,7 +139,8 @@ void backstop::complete(const recent_frames& recent,
         const auto loud = [](const ridge& each) {
             return each.contrast > min_peak_contrast;
         };
-        if (time.high <= recent.earlier_horizon - patience || !left.energy_share(loud)) {
+        if (time.high <= recent.earlier_horizon - patience || !left.energy_share(loud) ||
+            left.ridges.size() < 2) { // Anything real lies in two slices, which overlap.
             continue;
         }
         if (!recent.closing && time.high > recent.horizon() - patience) {

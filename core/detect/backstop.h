@@ -6,7 +6,7 @@
 namespace arraylab {
 
 //! What a burst needs to account for its energy, and what the backstop's own are given.
-constexpr float explaining_confidence = 0.45f, loud_confidence = 0.5f;
+constexpr float explaining_confidence = 0.5f, loud_confidence = 0.55f;
 
 /*!
  * \brief An energy detector behind the networks, so that no strong burst goes unreported.
@@ -26,7 +26,7 @@ public:
     void forget();
 
 private:
-    void remember(const recent_frames& recent, const std::vector<finding>& findings);
+    void remember(const recent_frames& recent, std::vector<finding>& findings);
 
     std::vector<ridge> d_ridges; // of the recent frames
     bool d_waiting = false;      // for the networks to have their say on a patch

@@ -9,7 +9,7 @@ namespace {
 constexpr float min_confidence = 0.15f, min_hint_confidence = 0.25f;
 constexpr float trusted_confidence = 0.6f;
 // With hysteresis, since the odd frame of an idle cell or a picture looks like bursts.
-constexpr float steady_probability = 0.55f, still_steady_probability = 0.2f;
+constexpr float steady_probability = 0.55f, still_steady_probability = 0.1f;
 constexpr int max_coasting_age = 2;
 constexpr double same_band_iou = 0.6, unchanged_band_iou = 0.75, rival_band_iou = 0.3;
 constexpr double same_burst_iou = 0.4;
@@ -113,7 +113,10 @@ burst_finder::take_as_steady(const recent_frames& recent,
     }
     interval time{ 1.0 * recent.newest.start, recent.run.high };
     const auto rival = [&](const watched_band& other) {
-        return other.unfinished && iou(band, other.band()) > rival_band_iou;
+        const bool may_go_on = !other.bursts.empty() && recent.is_unchanged(band) &&
+                               other.bursts.back().time.size() > 16 * recent.all.step;
+        return (other.unfinished || may_go_on) &&
+               iou(band, other.band()) > rival_band_iou;
     };
     if (goes_on) {
         time.low = std::max(before->found.place.time.low, recent.seen().low);

@@ -126,6 +126,22 @@ std::vector<timed_burst> bursts_in(const std::vector<curves>& all, interval time
     return bursts;
 }
 
+// Joins bursts between which the band's power and direction went on as they were.
+std::vector<timed_burst>
+joined(const std::vector<timed_burst>& bursts, const activity& past, int bins)
+{
+    std::vector<timed_burst> whole;
+    for (size_t n = 0; n < bursts.size(); n++) {
+        if (n > 0 && past.goes_on(bursts[n - 1].time, bursts[n].time, bins)) {
+            whole.back().time.high = bursts[n].time.high;
+            whole.back().certainty.end = bursts[n].certainty.end;
+        } else {
+            whole.push_back(bursts[n]);
+        }
+    }
+    return whole;
+}
+
 bool bounds_short_burst(const curves& curve, int column)
 {
     const auto cuts = [&](output kind, int n) {
@@ -311,7 +327,8 @@ void burst_timer::time(const recent_frames& recent,
         watched.unfinished = watched.past.readings.empty();
         const interval time{ tiles[index].front().kept.low,
                              tiles[index].back().kept.high };
-        for (auto [burst, certainty] : bursts_in(tiles[index], time)) {
+        for (auto [burst, certainty] :
+             joined(bursts_in(tiles[index], time), watched.past, recent.all.bins)) {
             // Beside the run's own ends, half of a slice is missing, and a cut is
             // doubtful.
             const double doubt = std::min(step, 0.02 * burst.size());

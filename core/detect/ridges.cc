@@ -56,7 +56,8 @@ std::vector<ridge> find_ridges(const surveyed_frame& frame, int bins)
                                             strips,
                                             &contrast[0]);
         const size_t before = ridges.size();
-        float most = 0;
+        // A steady carrier makes no ridge, but its splatter would.
+        float most = strips * std::exp2(frame.total[index]) / 5;
         for (int n = 0; needed > 0 && n < strips; n++) {
             const int first = n;
             int peak = n;

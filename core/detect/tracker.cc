@@ -7,6 +7,8 @@ namespace {
 constexpr double pause_steps = burst_timer::window_steps / 2;
 // A line that fades or is drowned for less than this is still the same line.
 constexpr double line_pause_steps = 64 * 256;
+constexpr double min_host_steps = 96; // A shorter track may well share its band.
+constexpr float doubtful_confidence = 0.65f;
 constexpr double max_hidden_steps = 64 * 8;
 constexpr double min_band_iou = 0.3, same_band_iou = 0.6;
 
@@ -108,6 +110,40 @@ double track::affinity(const burst& next) const
     return agreement > min_band_iou || (same_power && nested) ? agreement : 0;
 }
 
+bool track::is_repeated_by(const track& other, double frame_step) const
+{
+    if (d_time.size() <= std::max(min_host_steps * frame_step, other.d_time.size())) {
+        return false;
+    }
+    const auto own = place(), theirs = other.place();
+    const double width = theirs.band.size(), shared = overlap(own.time, theirs.time);
+    if (confidence() <=
+            std::clamp(other.confidence(), 0.1f, explaining_confidence) - 0.1f ||
+        overlap(own.band, theirs.band) <= 0.5 * std::min(width, own.band.size()) ||
+        width > 2.5 * own.band.size() || other.power() > 2.5 * power()) {
+        return false;
+    }
+    // Something far narrower is a signal of its own, unless the networks doubt it.
+    if (shared > 0.8 * theirs.time.size()) {
+        return width > 0.25 * own.band.size() ||
+               (other.confidence() < doubtful_confidence && !other.is_line());
+    }
+    return shared > 2 * d_step && power() < 2.5 * other.power() &&
+           iou(own.band, theirs.band) > min_band_iou && other.confidence() > 0;
+}
+
+void track::absorb(track& other)
+{
+    d_time.low = std::min(d_time.low, other.d_time.low);
+    if (other.d_time.high > d_time.high) {
+        d_time.high = other.d_time.high;
+        d_ongoing = other.d_ongoing;
+        d_last_band = other.d_last_band;
+        d_last_power = other.d_last_power;
+    }
+    other.d_confidence = other.d_loud_time = 0;
+}
+
 bool track::is_expected(double horizon, double frame_step) const
 {
     // A slow band must be watched through a pause, or its past would be forgotten.
@@ -173,14 +209,27 @@ std::vector<track> tracker::update(const std::vector<burst>& bursts, double hori
         }
     }
 
+    merge_repeats();
+
     d_horizon = horizon;
     const auto over =
         std::stable_partition(d_tracks.begin(), d_tracks.end(), [&](const track& each) {
-            return each.deadline(d_frame_step) > horizon;
+            return each.confidence() > 0 && each.deadline(d_frame_step) > horizon;
         });
     std::vector<track> ended(over, d_tracks.end());
     d_tracks.erase(over, d_tracks.end());
     return ended;
+}
+
+void tracker::merge_repeats()
+{
+    for (auto& host : d_tracks) {
+        for (auto& other : d_tracks) {
+            if (host.is_repeated_by(other, d_frame_step)) {
+                host.absorb(other);
+            }
+        }
+    }
 }
 
 void tracker::continue_to(double end)

@@ -29,6 +29,12 @@ public:
     //! How well a burst continues this: 0 if it does not.
     double affinity(const burst& next) const;
 
+    //! Whether another track, no longer than this one, is a second look at the same.
+    bool is_repeated_by(const track& other, double frame_step) const;
+
+    //! Takes over the other's time, and leaves it with no confidence.
+    void absorb(track& other);
+
     //! Whether its band should be looked at in the next frame, proposed or not.
     bool is_expected(double horizon, double frame_step) const;
 
@@ -79,6 +85,8 @@ public:
     }
 
 private:
+    void merge_repeats();
+
     const double d_frame_step;
     double d_horizon = 0;
     uint64_t d_tracks_made = 0;
