@@ -7,6 +7,7 @@ import pmt
 import pytest
 from gnuradio import arraylearn, blocks, gr
 
+import arraylab
 import plane_waves
 from arraylab._core.array import measure_steering
 from arraylab.bearings.offsets import channel_offsets, covariance_offsets
@@ -180,7 +181,9 @@ def test_the_command_prints_plots_and_annotates_bearings_of_picked_channels(tmp_
     assert (row["azimuth_ambiguous"], row["azimuth_flags"]) == (False, [])
     (label,) = open_recording(tmp_path / "out").annotations
     assert label.fields["spatial:signal_azimuth"] == row["azimuth_deg"]
-    assert f"{round(row['azimuth_deg'], 1):.1f} " in (tmp_path / "p.svg").read_text()
+    assert (tmp_path / "p.svg").stat().st_size > 10_000
+    (caption,) = arraylab.plot(path, arraylab.locate(path)).axes[0].texts
+    assert "180.0 \N{PLUS-MINUS SIGN}" in caption.get_text()
     assert "no signal has a known bearing" in refusal("calibrate", tmp_path / "out", "--out", "c")
 
 

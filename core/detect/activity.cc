@@ -226,6 +226,27 @@ bool activity::goes_on(interval before, interval after, int bins) const
            (guard ? gap_cycles < 12 : gap.size() < 2 * step || alike(over(gap), 1));
 }
 
+bool activity::is_level(float noise, int bins) const
+{
+    constexpr int parts = 8;
+    const double length = step * std::max<double>(readings.size() / parts, 6);
+    const double last = std::max(next_time() - step - length, first_time);
+    const auto part = [&](int n) {
+        const double start = first_time + (last - first_time) * n / (parts - 1);
+        return over({ start - step, start + length + step });
+    };
+    float least = std::numeric_limits<float>::max(), mean = 0;
+    for (int n = 0; n < parts; n++) {
+        const float power = part(n).power / 4;
+        least = std::min(least, power);
+        mean += power / parts;
+    }
+    const double doubt = 2 / std::sqrt(length * band.size() / bins); // two deviations
+    return least * (1 + doubt) - noise > (mean - noise) / 4 &&
+           squared_distance(part(0).covariance, part(parts - 1).covariance) <
+               0.2 + doubt / 4;
+}
+
 ARRAYLEARN_CPU_CLONES void
 activity::describe(const recent_frames& recent, int first, int columns, float* rows) const
 {

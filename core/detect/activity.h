@@ -40,6 +40,9 @@ struct activity {
     //! Whether two bursts are one, since their power and direction hold across the gap.
     bool goes_on(interval before, interval after, int bins) const;
 
+    //! Whether every eighth of it has much of its power, and both ends one direction.
+    bool is_level(float noise, int bins) const;
+
 private:
     struct average {
         float power;

@@ -41,6 +41,17 @@ repeated(const finding& before, interval time, bool ongoing, int steady_frames =
     return again;
 }
 
+// The band network can take a long burst for a steady signal, so its word is checked.
+bool fills_frame(const recent_frames& recent, interval band)
+{
+    const auto slices = recent.whole.slices_between(
+        recent.newest.start + 1, recent.run.high - recent.all.step / 2);
+    activity frame{ band, recent.whole.time_of(slices.first), recent.all.step };
+    frame.extend(recent, recent.whole, slices);
+    return frame.readings.empty() ||
+           frame.is_level(recent.noise_in(band), recent.all.bins);
+}
+
 // Non-maximum suppression, over the time that is new. Returns those that lost.
 std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>& findings)
 {
@@ -123,6 +134,9 @@ burst_finder::take_as_steady(const recent_frames& recent,
     } else if (!wide || still_on_in(band, rival_band_iou) || any(earlier, rival)) {
         return {};
     }
+    if (wide && !fills_frame(recent, band)) {
+        return {};
+    }
     const int frames = goes_on ? before->steady_frames + 1 : 1;
     const bool trusted = wide && proposed.confidence >= trusted_confidence;
     if (!trusted && before && before->found.age + 1 < max_age) {
@@ -152,7 +166,8 @@ void burst_finder::coast(const recent_frames& recent,
         };
         if (before.steady_frames > 1 && before.found.confidence >= trusted_confidence &&
             before.found.age < max_coasting_age && band.size() >= min_trusted_bins &&
-            !any(recent.newest.proposals, same) && recent.is_unchanged(band)) {
+            !any(recent.newest.proposals, same) && recent.is_unchanged(band) &&
+            fills_frame(recent, band)) {
             const interval longer{ std::max(time.low, recent.seen().low),
                                    recent.run.high };
             findings.push_back(repeated(before, longer, true, before.steady_frames + 1));

@@ -218,6 +218,9 @@ std::vector<track> tracker::update(const std::vector<burst>& bursts, double hori
         });
     std::vector<track> ended(over, d_tracks.end());
     d_tracks.erase(over, d_tracks.end());
+    std::stable_sort(ended.begin(), ended.end(), [](const track& a, const track& b) {
+        return a.place().time.high < b.place().time.high;
+    });
     return ended;
 }
 

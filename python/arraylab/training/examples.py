@@ -40,6 +40,10 @@ PRESET_SHARES = {
     Preset.CHANNELS: 1.2,
     Preset.CHIRPS: 0.8,
 }
+# For the band network's second course: overlaps, large arrays and receivers with no faults.
+PLAIN_PRESET_SHARES = {Preset.REFERENCE: 45, Preset.OVERLAPPING: 45, Preset.PACKETS: 10}
+PLAIN_ANTENNA_SHARES = {1: 14, 2: 12, 3: 4, 4: 56, 5: 3, 8: 4, 9: 3, 12: 1.5, 16: 2.5}
+IDEAL_SHARE = 0.35
 SLOW_PRESETS = Preset.CHANNELS, Preset.CHIRPS
 NARROW_SHARE = 0.09  # of the field's scenes, which are then long
 MAX_VIEWS_A_FRAME = 5  # So that crowded scenes do not drown the rest.
@@ -54,11 +58,11 @@ class _Scene(NamedTuple):
     spoilt: Complexes  # the same samples after the receiver's faults
 
 
-def band_examples(seed: tuple[int, ...]) -> dict[str, list[Example]]:
+def band_examples(seed: tuple[int, ...], plain: bool = False) -> dict[str, list[Example]]:
     """By FFT size, since a batch must have one."""
     rng = np.random.default_rng(seed)
     shape, examples = FrameShape(weighted_choice(rng, FFT_SHARES)), []
-    for scene in _scenes(rng, shape):
+    for scene in _scenes(rng, shape, plain):
         found = collect_views(rng, scene.spoilt, _boxes(scene, shape), shape, Networks())[BANDS]
         for index in rng.permutation(len(found))[:4]:
             span = slice(*found[index].pop("time").astype(int))
@@ -85,13 +89,17 @@ def _is_dull(example: Example) -> bool:
     return bool(example["verdict"][3]) if "verdict" in example else not example["target"][1:].any()
 
 
-def _scenes(rng: Generator, shape: FrameShape) -> Iterator[_Scene]:
+def _scenes(rng: Generator, shape: FrameShape, only_plain: bool = False) -> Iterator[_Scene]:
     """One scene and, since that costs little more, perhaps one of its antennas alone."""
-    preset, antennas = weighted_choice(rng, PRESET_SHARES), weighted_choice(rng, ANTENNA_SHARES)
+    preset = weighted_choice(rng, PLAIN_PRESET_SHARES if only_plain else PRESET_SHARES)
+    antennas = weighted_choice(rng, PLAIN_ANTENNA_SHARES if only_plain else ANTENNA_SHARES)
     plain = preset in (Preset.REFERENCE, Preset.OVERLAPPING)
     if preset is Preset.OVERLAPPING:  # One antenna cannot separate these.
         antennas = antennas if antennas > 1 else 4
     receiver = draw_receiver(rng, preset, antennas, shape.fft_size)
+    if only_plain and chance(rng, IDEAL_SHARE):
+        flat = np.ones_like(receiver.response)
+        receiver = replace(receiver, response=flat, dc=0 * receiver.dc, late_noise=0.0)
     samples, truths = _render(rng, preset, receiver, shape)
     noise = receiver.noise_floor(shape.fft_size)
     faulty = chance(rng, 0.8 if preset is Preset.FIELD else 0.05 if plain else 0.3)

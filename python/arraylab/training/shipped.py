@@ -28,12 +28,14 @@ from arraylab.training.views import BANDS, Networks, as_network
 THRESHOLD = 0.5
 FRAMES_A_SCENE = 3.2
 # Each set's part of its scenes' seeds, so that none recurs here or in `simulate`'s output.
-BAND_STREAM, BURST_STREAM, VALIDATION_STREAM = 1001, 1010, 1020
+BAND_STREAM, PLAIN_STREAM, BURST_STREAM, VALIDATION_STREAM = 1001, 1002, 1010, 1020
 VALIDATION_SHARE = 0.01
 # For the two small networks: each round's share of the scenes, and of the steps. The first round's
 # views come from an engine that is told the truth, and the others' from the round before.
 ROUNDS = ((0.08, 0.06), (0.3, 0.3), (0.4, 0.6))
 BURST_BATCH_FACTOR = 3
+# The band network's second course: its share of the scenes, and of the steps.
+PLAIN_SCENES, PLAIN_STEPS = 0.5, 0.5
 
 
 def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
@@ -61,7 +63,8 @@ def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
 
     held_out = stores("bands-validation", band_examples, VALIDATION_STREAM, VALIDATION_SHARE)
     data = stores(BANDS, band_examples, BAND_STREAM, 1)
-    train(bands, BANDS, list(data.values()), held_out[f"{BANDS}-{FrameShape.fft_size}"], recipe)
+    band_held_out = held_out[f"{BANDS}-{FrameShape.fft_size}"]
+    train(bands, BANDS, list(data.values()), band_held_out, recipe)
 
     networks, rounds = Networks(as_network(bands.network)), []
     for number, (scenes, steps) in enumerate(ROUNDS, 1):
@@ -78,6 +81,12 @@ def train_detector(run: Path, frames: int, recipe: Recipe) -> Path:
         networks = networks._replace(
             timing=as_network(timing.network), zoom=as_network(zoom.network)
         )
+
+    # Field scenes teach it little of overlaps, so plain ones are now half of what it sees.
+    plain = stores("bands-plain", partial(band_examples, plain=True), PLAIN_STREAM, PLAIN_SCENES)
+    count = max(round(recipe.max_steps * PLAIN_STEPS), 1)
+    gentler = replace(recipe, max_steps=count, learning_rate=recipe.learning_rate / 2)
+    train(bands, f"{BANDS}-2", [*data.values(), *2 * [*plain.values()]], band_held_out, gentler)
     if processes.rank() == 0:
         parts = bands.network, timing.network, zoom.network
         export_detector(*parts, FrameShape(), THRESHOLD, run / "model.onnx")
