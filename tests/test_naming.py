@@ -190,6 +190,27 @@ def test_search_finds_the_like_and_novelty_the_new(taught, later, tmp_path):
     assert kinds_of(fields([match.signal]), later[1]) == ["chirp"]
 
 
+def test_search_and_novelty_go_on_past_an_unreadable_recording(later, tmp_path):
+    (tmp_path / "broken.sigmf-meta").write_text("{")
+    for command, option in (("search", "--like"), ("novelty", "--baseline")):
+        result = run(command, tmp_path, later[0], option, later[0], "--top", 2, "--json", status=3)
+        assert len(result.stdout.splitlines()) == 2
+        assert "broken.sigmf-meta: is not valid JSON" in result.stderr
+
+
+def test_search_needs_a_signal_for_its_example(later, tmp_path):
+    empty = write_recording(tmp_path / "empty", noise(1, 1, 65536))
+    assert refusal("search", later[0], "--like", empty).endswith("so there is no example")
+
+
+def test_a_limit_on_labels_must_name_a_kind(later, tmp_path):
+    limit = "--classes", "shipped", "--label", "FSK", "--label", "unknown", "--label", "wifi"
+    line = refusal("extract", later[0], "--all", "--out", tmp_path / "rows", *limit)
+    assert "no kind is named 'wifi'; the classes have 'am', " in line
+    with pytest.raises(InputError, match="no kind is named 'wifi'"):
+        arraylearn.burst_extractor(1, 1e6, labels=["wifi"], classes="shipped")
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

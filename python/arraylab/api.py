@@ -313,8 +313,8 @@ def embed(
         **reading: `sample_rate`, `frequency`, `datatype`, `num_channels` and `channels`.
 
     Returns:
-        [signals, 128], each of unit length. Or [frames, values], where frames that are not
-        finite are left out, with a warning.
+        [signals, 128], each of unit length, in the order of `signals` or of `detect`'s rows.
+        Or [frames, values], where frames that are not finite are left out, with a warning.
     """
     from arraylab.embedding.encoder import open_encoder
     from arraylab.embedding.frames import frame_embeddings

@@ -63,6 +63,8 @@ class burst_extractor(signal_detector):
             raise InputError("a limit on `bearings` needs `positions` or a `calibration`")
         if labels and not detection.get("classes"):
             raise InputError("a limit on `labels` needs `classes`")
+        if (namer := self.stream.namer) and namer.classes:
+            wanted.check_labels(namer.classes.names)
         assert self.stream.history
         self._cutter = BurstCutter(num_antennas, self.stream.history, wanted, rate)
         self._sent_bytes: deque[int] = deque(maxlen=MAX_UNREAD_PDUS)

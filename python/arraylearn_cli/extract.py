@@ -149,6 +149,8 @@ def _extract_all(
         raise click.UsageError("--label needs --classes")
     settings["azimuth"] |= bool(wanted.bearings)
     stream, sample_rate = stream_from(recording, settings), recording.require_sample_rate()
+    if stream.namer and stream.namer.classes:
+        wanted.check_labels(stream.namer.classes.names)
     writer, finished = RowWriter(recording, out, rate, overwrite), False
     try:
         finished = scan_to_end(

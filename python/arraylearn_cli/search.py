@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arraylab.recording import ReadOptions, Recording, find_recordings, open_recording
+from arraylab.errors import InputError
+from arraylab.recording import ReadOptions, Recording, open_recording
+from arraylab.recording.collecting import usable_recordings
 from arraylab.signals import Signal, table_order
 from arraylearn_cli import options, reports
-from arraylearn_cli.console import note, printable, progress_bar
+from arraylearn_cli.console import DAMAGED, note, printable, progress_bar
 
 if TYPE_CHECKING:
     from arraylab.embedding.searching import Match, Searcher
@@ -57,7 +59,7 @@ def search(
     """
     if row is not None and at is not None:
         raise click.UsageError("choose the signal by only one of --signal and --at")
-    home, recordings = open_recording(like, reading), find_recordings(paths, reading)
+    home, (recordings, problems) = open_recording(like, reading), usable_recordings(paths, reading)
     with _searcher([home, *recordings], plot, overwrite, settings) as searcher:
         from arraylab.detection.offline import scan, stream_for
         from arraylab.embedding.recorded import describe_rows
@@ -66,12 +68,15 @@ def search(
         found = scan(home, stream_for(home, searcher.detector))
         signals = sorted((each.signal for one in found for each in one.ended), key=table_order)
         searcher.advance(home.num_samples)
+        if not signals:
+            raise InputError(f"{home.name}: no signals found, so there is no example")
         example, _ = choose(home, signals, row, at)
         wanted = describe_rows(home, [example], searcher.encoder).embeddings[0]
         matches = searcher.most_like(wanted, recordings, top + 1)
     itself = Path(home.name).resolve(), example
     matches = [m for m in matches if (Path(m.recording.name).resolve(), m.signal) != itself][:top]
     _report(matches, as_json, plot, overwrite, [("The example", home, example)])
+    _name_unread(problems)
 
 
 @click.command()
@@ -95,10 +100,19 @@ def novelty(
     **settings: Any,
 ) -> None:
     """List the signals in recordings that are least like any in earlier ones."""
-    earlier, recordings = (find_recordings(each, reading) for each in (baseline, paths))
+    earlier, earlier_problems = usable_recordings(baseline, reading)
+    recordings, problems = usable_recordings(paths, reading)
     with _searcher([*earlier, *recordings], plot, overwrite, settings) as searcher:
         matches = searcher.least_like(earlier, recordings, top)
     _report(matches, as_json, plot, overwrite)
+    _name_unread([*earlier_problems, *problems])
+
+
+def _name_unread(problems: Sequence[str]) -> None:
+    for problem in problems:
+        note(f"error: {problem}")
+    if problems:
+        raise SystemExit(DAMAGED)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from arraylab.errors import InputError
-from arraylab.signals import Signal, label_key
+from arraylab.signals import UNKNOWN, Signal, label_key
 
 Span = tuple[float, float]
 
@@ -28,6 +28,15 @@ class Selection:
                 raise InputError(f"`{name}` must be two numbers, not {span}")
             if name != "bearings" and not span[0] < span[1]:
                 raise InputError(f"`{name}` must ascend, but is {span[0]:g} and {span[1]:g}")
+
+    def check_labels(self, kinds: Collection[str]) -> None:
+        """Refuses a label that no row could have."""
+        known = {*map(label_key, kinds), UNKNOWN}
+        for label in self.labels:
+            if label_key(label) not in known:
+                raise InputError(
+                    f"no kind is named {label!r}; the classes have {', '.join(map(repr, kinds))}"
+                )
 
     def accepts(self, signal: Signal, sample_rate: float, ongoing: bool = False) -> bool:
         """One that is `ongoing` may yet grow long enough."""
