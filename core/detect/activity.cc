@@ -341,4 +341,14 @@ activity::describe(const recent_frames& recent, int first, int columns, float* r
     }
 }
 
+bool fills_frame(const recent_frames& recent, interval band)
+{
+    const auto slices = recent.whole.slices_between(
+        recent.newest.start + 1, recent.run.high - recent.all.step / 2);
+    activity frame{ band, recent.whole.time_of(slices.first), recent.all.step };
+    frame.extend(recent, recent.whole, slices);
+    return frame.readings.empty() ||
+           frame.is_level(recent.noise_in(band), recent.all.bins);
+}
+
 } // namespace arraylab

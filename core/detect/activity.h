@@ -51,4 +51,7 @@ private:
     average over(interval time) const;
 };
 
+//! Whether a band is on throughout the newest frame, from one direction.
+bool fills_frame(const recent_frames& recent, interval band);
+
 } // namespace arraylab

@@ -41,17 +41,6 @@ repeated(const finding& before, interval time, bool ongoing, int steady_frames =
     return again;
 }
 
-// The band network can take a long burst for a steady signal, so its word is checked.
-bool fills_frame(const recent_frames& recent, interval band)
-{
-    const auto slices = recent.whole.slices_between(
-        recent.newest.start + 1, recent.run.high - recent.all.step / 2);
-    activity frame{ band, recent.whole.time_of(slices.first), recent.all.step };
-    frame.extend(recent, recent.whole, slices);
-    return frame.readings.empty() ||
-           frame.is_level(recent.noise_in(band), recent.all.bins);
-}
-
 // Non-maximum suppression, over the time that is new. Returns those that lost.
 std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>& findings)
 {
@@ -132,9 +121,6 @@ burst_finder::take_as_steady(const recent_frames& recent,
     if (goes_on) {
         time.low = std::max(before->found.place.time.low, recent.seen().low);
     } else if (!wide || still_on_in(band, rival_band_iou) || any(earlier, rival)) {
-        return {};
-    }
-    if (wide && !fills_frame(recent, band)) {
         return {};
     }
     const int frames = goes_on ? before->steady_frames + 1 : 1;

@@ -11,6 +11,7 @@ constexpr int covariance_interval = 16;  // frames
 // Fainter lines are nearly all the receiver's own, of which a dongle has dozens.
 constexpr double min_line_snr = 4;
 constexpr double same_band_iou = 0.75;
+constexpr double min_checked_bins = 8; // A narrower band's power is too unsteady to tell.
 
 int threads_for(const engine_settings& settings)
 {
@@ -18,6 +19,18 @@ int threads_for(const engine_settings& settings)
     return samples > max_parallel_samples ? 1
            : settings.threads > 0         ? settings.threads
                                           : default_threads();
+}
+
+// The band network can take a long burst for a steady signal, so its word is checked.
+void check_steadiness(const frame_shape& shape, surveyed_frame& frame)
+{
+    const recent_frames alone(shape, { &frame }, frame.start, false);
+    for (auto& [band, confidence, steady] : frame.proposals) {
+        if (steady > 0.05f && band.size() >= min_checked_bins &&
+            !fills_frame(alone, band)) {
+            steady = 0;
+        }
+    }
 }
 
 } // namespace
@@ -93,6 +106,7 @@ std::vector<frame_result> engine::process(const std::vector<input_frame>& frames
     const auto propose = [&](size_t index) {
         if (slot(index).finite) {
             this_worker().surveyor.propose(d_models.bands, slot(index));
+            check_steadiness(d_shape, slot(index));
         }
         return index;
     };
