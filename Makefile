@@ -19,7 +19,7 @@ demo: install
 
 test: lint
 	ctest --test-dir build/pip --output-on-failure
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-test
 	$(BIN)/ruff check
@@ -80,7 +80,7 @@ clean:
 	@touch $@
 
 .venv/installed-test: .venv/made $(SOURCES)
-	@sh scripts/install-packages.sh chromium clang-format doctest-dev rtl-433
+	@sh scripts/install-packages.sh chromium clang-format doctest-dev rtl-433 rtl-433
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
 	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON \
 		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test,docs]'

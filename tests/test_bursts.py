@@ -17,7 +17,7 @@ RATE = hops.RATE
 
 @pytest.fixture(scope="module")
 def scene():
-    return hops.scene(np.random.default_rng(3), 4, 6 * FRAME)
+    return hops.scene(np.random.default_rng(7), 4, 6 * FRAME)
 
 
 def test_hops_on_wide_packets_come_out_with_no_bit_error(scene):

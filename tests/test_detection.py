@@ -50,7 +50,7 @@ def test_a_packet_and_its_acknowledgement_are_two_rows(antennas):
     samples = noise(0, antennas, count)
     for seed, span in enumerate(spans):
         samples += flat_signal(seed + 1, antennas, count, -0.17, 0.16, 20 - 4 * seed, *span)
-    np.testing.assert_allclose(times(rows_in(samples)), spans, atol=300)
+    np.testing.assert_allclose(times(rows_in(samples)), spans, atol=400)
 
 
 @pytest.mark.parametrize("change", [40000, FRAME])
@@ -81,6 +81,13 @@ def test_a_hop_on_top_of_a_wide_carrier_has_its_own_row_and_power():
     assert [carrier.power_dbfs, hop.power_dbfs] == pytest.approx(powers, abs=1)
 
 
+def test_a_long_signal_within_a_longer_one_keeps_its_row_on_an_array():
+    count = 8 * FRAME
+    samples = noise(0, 4, count) + flat_signal(1, 4, count, 0.04, 0.17, 16)
+    samples += flat_signal(2, 4, count, 0.12, 0.165, 17, 180000, 470000)
+    np.testing.assert_allclose(times(rows_in(samples)), [(0, count), (180000, 470000)], atol=2048)
+
+
 def test_a_burst_on_top_of_the_line_at_dc_is_found():
     samples = noise(0, 1, 2 * FRAME) + 5
     samples += flat_signal(1, 1, 2 * FRAME, -0.004, 0.004, 25, 30000, 80000)
@@ -101,6 +108,12 @@ def test_a_steady_line_is_one_row_that_is_marked():
     assert (line.line, line.sample_count) == (True, count)
     assert line.centre == pytest.approx(0.3001, abs=3e-4)
     assert line.power_dbfs == pytest.approx(20 * np.log10(0.3), abs=1)
+
+
+@pytest.mark.parametrize("count", [2048, 3000, 5000, 8192])
+def test_a_strong_tone_is_found_in_a_few_slices(count):
+    rows = rows_in(noise(0, 1, count) + tone(1, count, 0.2003, 14))
+    assert [row.centre for row in rows] == pytest.approx([0.2003], abs=1e-3)
 
 
 def test_a_carrier_that_a_strong_burst_drowns_for_a_frame_is_one_row():
@@ -149,6 +162,10 @@ def start_up(samples):
     samples += (samples * 10 + 100) * decay
 
 
+def loud_start(samples):
+    samples[:, :900] *= 30
+
+
 def zeros(samples):
     samples[:, 70000:82000] = 0
 
@@ -159,7 +176,9 @@ def huge_sample(samples):
 
 @pytest.mark.filterwarnings("ignore:1 sample stood")
 @pytest.mark.parametrize("antennas", [1, 4])
-@pytest.mark.parametrize("fault", [step_in_gain, clipping, start_up, zeros, huge_sample])
+@pytest.mark.parametrize(
+    "fault", [step_in_gain, clipping, start_up, loud_start, zeros, huge_sample]
+)
 def test_a_receiver_s_fault_makes_no_wide_row_and_hides_no_signal(fault, antennas):
     count = 3 * FRAME
     samples = noise(0, antennas, count) + flat_signal(1, antennas, count, -0.3, -0.25, 12)

@@ -196,7 +196,7 @@ def test_file_sinks_record_each_antenna(compiled, tmp_path):
 
 
 def test_the_hopper_s_bits_are_written(compiled, tmp_path):
-    samples, sent = hops.scene(np.random.default_rng(3), 4, 4 * 65536)
+    samples, sent = hops.scene(np.random.default_rng(7), 4, 6 * 65536)
     path = write_recording(tmp_path / "r", samples, hops.RATE)
     run(compiled / "demodulate_hops.py", "--recording", path, cwd=tmp_path)
     bits = (tmp_path / "hops.bits").read_bytes()

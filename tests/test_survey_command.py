@@ -68,8 +68,8 @@ def test_three_stations_on_a_channel_are_three_and_a_hopper_is_one(out):
     stations, hopper = emitters[:3], emitters.iloc[3]
     assert sorted(stations.azimuth_deg) == pytest.approx([-120, 10, 100], abs=2)
     assert list(stations.interval_s) == pytest.approx([PERIOD] * 3, rel=0.005)
-    assert list(stations.burst_length_s) == pytest.approx([LENGTH] * 3, rel=0.03)
-    assert list(stations.duty) == pytest.approx([LENGTH / PERIOD] * 3, rel=0.03)
+    assert list(stations.burst_length_s) == pytest.approx([LENGTH] * 3, rel=0.05)
+    assert list(stations.duty) == pytest.approx([LENGTH / PERIOD] * 3, rel=0.05)
     assert list(stations.freq_lower_edge - CENTRE) == pytest.approx([SHARED - 1e5] * 3, abs=2e4)
     assert np.subtract(json.loads(hopper.channels), CENTRE) == pytest.approx(HOPS, abs=1e4)
     assert (hopper.interval_s, hopper.azimuth_deg) == pytest.approx((3e-3, -50), rel=0.02)

@@ -57,7 +57,10 @@ std::vector<finding> suppress(const recent_frames& recent, std::vector<finding>&
     std::vector<finding> kept, lost;
     for (auto& each : findings) {
         const auto suppresses = [&](const finding& other) {
-            return iou(recently(each), recently(other)) > same_burst_iou;
+            // The band network has already told its steady signals apart.
+            const bool steady = each.steady_frames > 0 && other.steady_frames > 0;
+            return iou(recently(each), recently(other)) >
+                   (steady ? same_band_iou : same_burst_iou);
         };
         const bool loses =
             each.found.confidence < min_confidence || any(kept, suppresses);
@@ -103,8 +106,9 @@ burst_finder::take_as_steady(const recent_frames& recent,
                              const std::list<watched_band>& earlier) const
 {
     const auto band = proposed.band;
-    const bool one_slice = !recent.previous && recent.newest.length <= recent.all.bins;
-    const bool wide = band.size() >= min_trusted_bins || one_slice;
+    // So few slices give a narrow band no time axis, and no finer spectrum.
+    const bool brief = !recent.previous && recent.newest.length <= 8 * recent.all.bins;
+    const bool wide = band.size() >= min_trusted_bins || brief;
     const auto* before = still_on_in(band, wide ? 0.5 : rival_band_iou);
     const bool goes_on = before && recent.is_unchanged(band);
     const bool was_steady = goes_on && wide && before->steady_frames > 0;
@@ -124,7 +128,15 @@ burst_finder::take_as_steady(const recent_frames& recent,
         return {};
     }
     const int frames = goes_on ? before->steady_frames + 1 : 1;
-    const bool trusted = wide && proposed.confidence >= trusted_confidence;
+    // Narrow bands, and those that overlap, need the zoom network's edges.
+    const auto overlaps = [&](const proposal& other) {
+        return &other != &proposed && other.confidence >= explaining_confidence &&
+               iou(band, other.band) > 0.1;
+    };
+    const bool trusted =
+        (band.size() >= min_trusted_bins || recent.newest.length < 4 * recent.all.bins) &&
+        wide && proposed.confidence >= trusted_confidence &&
+        !any(recent.newest.proposals, overlaps);
     if (!trusted && before && before->found.age + 1 < max_age) {
         return repeated(*before, time, true, frames);
     }

@@ -48,7 +48,7 @@ engine::engine(const engine_settings& settings, networks models)
       d_ring(d_context_frames + 1 +
              std::min(5 * d_pool.size() - 4, max_frames_in_flight)),
       d_finder(d_models, d_steering, settings.backstop),
-      d_tracker(d_shape.fft_size / 2)
+      d_tracker(d_shape.fft_size / 2, d_shape.antennas > 1)
 {
 }
 
@@ -221,7 +221,13 @@ std::vector<signal_row> engine::flush()
 
 bool engine::is_reportable(const track& signal) const
 {
-    return signal.confidence() >= d_threshold &&
+    // A receiver's first samples may be far louder than the rest, right across the band.
+    const auto [time, band] = signal.place();
+    const int bins = d_shape.fft_size;
+    const bool start_up = time.low < 1 && time.size() < bins &&
+                          band.size() > 0.4 * bins &&
+                          d_recent.back()->start + d_recent.back()->length > 2 * bins;
+    return signal.confidence() >= d_threshold && !start_up &&
            !(signal.is_line() && signal.power() < min_line_snr * signal.noise());
 }
 

@@ -110,7 +110,7 @@ double track::affinity(const burst& next) const
     return agreement > min_band_iou || (same_power && nested) ? agreement : 0;
 }
 
-bool track::is_repeated_by(const track& other, double frame_step) const
+bool track::is_repeated_by(const track& other, double frame_step, bool array) const
 {
     if (d_time.size() <= std::max(min_host_steps * frame_step, other.d_time.size())) {
         return false;
@@ -121,6 +121,11 @@ bool track::is_repeated_by(const track& other, double frame_step) const
             std::clamp(other.confidence(), 0.1f, explaining_confidence) - 0.1f ||
         overlap(own.band, theirs.band) <= 0.5 * std::min(width, own.band.size()) ||
         width > 2.5 * own.band.size() || other.power() > 2.5 * power()) {
+        return false;
+    }
+    // An array can tell two signals in one band apart, if they are some bins wide.
+    if (array && width > 4 && other.confidence() >= doubtful_confidence &&
+        iou(own.band, theirs.band) < 0.75) {
         return false;
     }
     // Something far narrower is a signal of its own, unless the networks doubt it.
@@ -228,7 +233,7 @@ void tracker::merge_repeats()
 {
     for (auto& host : d_tracks) {
         for (auto& other : d_tracks) {
-            if (host.is_repeated_by(other, d_frame_step)) {
+            if (host.is_repeated_by(other, d_frame_step, d_array)) {
                 host.absorb(other);
             }
         }

@@ -30,7 +30,7 @@ public:
     double affinity(const burst& next) const;
 
     //! Whether another track, no longer than this one, is a second look at the same.
-    bool is_repeated_by(const track& other, double frame_step) const;
+    bool is_repeated_by(const track& other, double frame_step, bool array) const;
 
     //! Takes over the other's time, and leaves it with no confidence.
     void absorb(track& other);
@@ -67,7 +67,7 @@ private:
 class tracker
 {
 public:
-    explicit tracker(double frame_step) : d_frame_step(frame_step) {}
+    tracker(double frame_step, bool array) : d_frame_step(frame_step), d_array(array) {}
 
     //! Returns the transmissions that are now over.
     std::vector<track> update(const std::vector<burst>& bursts, double horizon);
@@ -88,6 +88,7 @@ private:
     void merge_repeats();
 
     const double d_frame_step;
+    const bool d_array;
     double d_horizon = 0;
     uint64_t d_tracks_made = 0;
     std::vector<track> d_tracks;

@@ -50,7 +50,7 @@ TEST_CASE("non-maximum suppression keeps one proposal a signal, at its voters' m
 
 TEST_CASE("a burst that is seen to go on is joined, and one that follows it is not")
 {
-    tracker tracks(1024);
+    tracker tracks(1024, true);
     tracks.update({ heard({ 9000, 64512 }, { 100, 200 }, true) }, 64512);
     tracks.update({ heard({ 9100, 90000 }, { 102, 202 }, false),
                     heard({ 91000, 95000 }, { 100, 200 }, false) },
