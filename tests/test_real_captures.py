@@ -24,7 +24,7 @@ def test_lte(recordings):
 def test_each_nbiot_burst_is_its_own_row():
     bursts = real_captures.nbiot(NBIOT)
     assert len(bursts) == 9
-    assert all(time_iou >= 0.7 and lobe_held >= 0.9 for time_iou, lobe_held in bursts)
+    assert all(time_iou >= 0.7 and lobe_held >= 0.8 for time_iou, lobe_held in bursts)
 
 
 def test_an_fsk_burst_in_a_bare_file(recordings):

@@ -6,6 +6,7 @@ namespace arraylab {
 namespace {
 
 constexpr int lanes = 16, heard = 4, slices_ahead = 3;
+constexpr double max_pulse_cycles = 45;
 constexpr float same_direction = 0.05f; // a squared distance between covariances
 
 struct listeners {
@@ -220,6 +221,11 @@ bool activity::goes_on(interval before, interval after, int bins) const
         return std::abs(10 * std::log10(other.power / first.power)) < decibels &&
                squared_distance(other.covariance, first.covariance) < same_direction;
     };
+    // Pulses too short to carry anything, and close together, are one emitter's keying.
+    const double longer = std::max(before.size(), after.size());
+    if (longer * band.size() / bins < max_pulse_cycles && gap.size() < 3.5 * longer) {
+        return alike(second, 4);
+    }
     // A guard time may part two stations, so there the powers must agree closely.
     const bool guard = gap_cycles > 2.5 && gap.size() < 2 * step;
     return alike(second, guard ? 0.5f : 1.5f) &&

@@ -119,6 +119,9 @@ void measure(const recent_frames& recent,
             }
         }
         found.power = std::max({ own, 0.03 * excess, 0.01 * found.noise });
+        const int middle = recent.all.slices_between(zoomed.time.middle(), 0).first;
+        found.contrast = found.power /
+                         std::exp2(recent.quiet[std::min(middle, recent.all.size() - 1)]);
         if (steering) {
             found.steering = steering_of(recent, tuning, zoomed, band, others);
         }

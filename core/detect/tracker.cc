@@ -33,6 +33,7 @@ void track::extend(const burst& next)
     d_ongoing = next.ongoing;
     d_at_seam = false;
     d_last_power = next.power;
+    d_last_contrast = next.contrast;
     d_last_band = band;
     d_weight += weight;
     d_confidence += weight * next.confidence;
@@ -103,7 +104,14 @@ double track::affinity(const burst& next) const
     const bool same_power = near(d_last_power) || near(power());
     if (!time.holds(anchor)) {
         const bool returns = time.low > anchor && time.low < hidden_until();
-        return returns && same_power && agreement > same_band_iou ? 0.1 * agreement : 0;
+        // A step in gain changes its power, but not its contrast with the rest of the
+        // band.
+        const bool same_contrast = agreement > 0.85 &&
+                                   next.contrast < 2 * d_last_contrast &&
+                                   d_last_contrast < 2 * next.contrast;
+        return returns && (same_power || same_contrast) && agreement > same_band_iou
+                   ? 0.1 * agreement
+                   : 0;
     }
     // Frequency modulation changes its band but not its power.
     const bool nested = overlap(own, band) > 0.5 * std::min(own.size(), band.size());
@@ -176,8 +184,7 @@ void track::shelter(const burst& other)
 // One that was never seen to end may have faded, and a stronger one may have drowned it.
 double track::hidden_until() const
 {
-    const double limit =
-        d_time.high + std::min(d_time.size() / 2, max_hidden_steps * d_step);
+    const double limit = d_time.high + std::min(d_time.size(), max_hidden_steps * d_step);
     return d_ongoing ? limit : std::min(limit, d_covered_until);
 }
 

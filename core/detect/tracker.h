@@ -51,7 +51,7 @@ private:
     uint64_t d_id;
     interval d_time;
     std::optional<double> d_milestone;
-    double d_step = 0, d_last_power = 0, d_covered_until = 0;
+    double d_step = 0, d_last_power = 0, d_last_contrast = 0, d_covered_until = 0;
     bool d_ongoing = false;
     bool d_at_seam =
         false; // It was on as a run ended, and the next cannot see back to it.

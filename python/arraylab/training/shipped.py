@@ -25,7 +25,7 @@ from arraylab.training.store import Store, build_stores
 from arraylab.training.task import Task
 from arraylab.training.views import BANDS, Networks, as_network
 
-THRESHOLD = 0.5
+THRESHOLD = 0.45
 FRAMES_A_SCENE = 3.2
 # Each set's part of its scenes' seeds, so that none recurs here or in `simulate`'s output.
 BAND_STREAM, PLAIN_STREAM, BURST_STREAM, VALIDATION_STREAM = 1001, 1002, 1010, 1020
