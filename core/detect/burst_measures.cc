@@ -7,6 +7,11 @@ namespace {
 
 constexpr float min_rival_confidence = 0.4f, promotion = 0.45f;
 
+// Where like signals overlap, their boxes may be misplaced, and so hold some of each
+// other. These are the least impurities: for a box that is sure, and one that is not.
+constexpr double overlap_impurity = 0.1, tangle_impurity = 0.35;
+constexpr float untangled_confidence = 0.9f;
+
 steering_evidence steering_of(const recent_frames& recent,
                               tuning_in_hertz tuning,
                               const zoomed_burst& zoomed,
@@ -104,6 +109,7 @@ void measure(const recent_frames& recent,
             zoomed.power_in(spread) - found.noise * spread.size() / band.size();
         double own = excess;
         std::vector<interval> others;
+        bool tangled = false;
         for (auto other = findings.begin(); other != findings.end(); ++other) {
             const auto& theirs = other->found;
             if (other == each || theirs.confidence < min_rival_confidence) {
@@ -116,6 +122,7 @@ void measure(const recent_frames& recent,
             if (overlap(zoomed.time, theirs.place.time) > 0.05 * zoomed.time.size() &&
                 overlap(theirs.place.band, zoomed.span()) > 0) {
                 others.push_back(theirs.place.band);
+                tangled |= iou(band, theirs.place.band) > 0.07;
             }
         }
         found.power = std::max({ own, 0.03 * excess, 0.01 * found.noise });
@@ -124,6 +131,11 @@ void measure(const recent_frames& recent,
                          std::exp2(recent.quiet[std::min(middle, recent.all.size() - 1)]);
         if (steering) {
             found.steering = steering_of(recent, tuning, zoomed, band, others);
+            const double least = found.confidence < untangled_confidence
+                                     ? tangle_impurity
+                                     : overlap_impurity;
+            auto& impurity = found.steering->weighted_impurity;
+            impurity = std::max(impurity, tangled * least * found.steering->weight);
         }
     }
 }
