@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "frame_sink.h"
-#include "parallel.h"
 #include "scheduler.h"
 #include <utility>
 
@@ -41,10 +40,10 @@ frame_sink::frame_sink(const std::string& name,
         1); // The scheduler would ask forecast() about each half of more.
 }
 
-// The scheduler makes them twice this long: two frames for each worker.
+// The scheduler makes them twice this long: two batches, so that one can fill meanwhile.
 void frame_sink::size_upstream_buffers()
 {
-    set_relative_rate(1, d_frame_samples * std::min(default_threads(), d_max_batch));
+    set_relative_rate(1, d_frame_samples * d_max_batch);
 }
 
 bool frame_sink::start()
