@@ -16,6 +16,19 @@ class Bearing(NamedTuple):
     alternatives_deg: tuple[float, ...] = ()  # other bearings that fit about as well
     flags: tuple[str, ...] = ()  # reasons to distrust it
 
+    @classmethod
+    def from_fields(
+        cls,
+        azimuth_deg: float | None,
+        error_deg: float | None,
+        alternatives_deg: tuple[float, ...] | None,
+        flags: tuple[str, ...] | None,
+    ) -> "Bearing | None":
+        """From a signal's or an emitter's fields, which are None where it has no bearing."""
+        if azimuth_deg is None:
+            return None
+        return cls(azimuth_deg, error_deg or 0, alternatives_deg or (), flags or ())
+
     def __str__(self) -> str:
         return f"{self.azimuth_deg:.1f} \N{PLUS-MINUS SIGN} {max(self.error_deg, 0.1):.1f}"
 
@@ -82,10 +95,12 @@ class Signal(NamedTuple):
 
     @property
     def bearing(self) -> Bearing | None:
-        if self.azimuth_deg is None:
-            return None
-        others, flags = self.azimuth_alternatives_deg or (), self.azimuth_flags or ()
-        return Bearing(self.azimuth_deg, self.azimuth_error_deg or 0, others, flags)
+        return Bearing.from_fields(
+            self.azimuth_deg,
+            self.azimuth_error_deg,
+            self.azimuth_alternatives_deg,
+            self.azimuth_flags,
+        )
 
     def with_bearing(self, bearing: Bearing) -> "Signal":
         return self._replace(

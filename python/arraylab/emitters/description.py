@@ -92,10 +92,12 @@ class Emitter(NamedTuple):
 
     @property
     def bearing(self) -> Bearing | None:
-        if self.azimuth_deg is None:
-            return None
-        others, flags = self.azimuth_alternatives_deg or (), self.azimuth_flags or ()
-        return Bearing(self.azimuth_deg, self.azimuth_error_deg or 0, others, flags)
+        return Bearing.from_fields(
+            self.azimuth_deg,
+            self.azimuth_error_deg,
+            self.azimuth_alternatives_deg,
+            self.azimuth_flags,
+        )
 
 
 def listing_order(emitter: Emitter) -> tuple[bool, float, float]:
