@@ -117,10 +117,10 @@ burst_finder::take_as_steady(const recent_frames& recent,
     }
     interval time{ 1.0 * recent.newest.start, recent.run.high };
     const auto rival = [&](const watched_band& other) {
-        const bool may_go_on = !other.bursts.empty() && recent.is_unchanged(band) &&
-                               other.bursts.back().time.size() > 16 * recent.all.step;
-        return (other.unfinished || may_go_on) &&
-               iou(band, other.band()) > rival_band_iou;
+        const bool was_long = !other.bursts.empty() &&
+                              other.bursts.back().time.size() > 16 * recent.all.step;
+        return iou(band, other.band()) > rival_band_iou &&
+               (other.unfinished || (was_long && recent.is_unchanged(band)));
     };
     if (goes_on) {
         time.low = std::max(before->found.place.time.low, recent.seen().low);
