@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "antennas.h"
 #include "detect/engine.h"
+#include "file_reader.h"
+#include "input_error.h"
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -13,21 +15,39 @@ namespace {
 template <typename T>
 using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
+// Takes the GIL. A pool's thread keeps its Python state, which is slow to make.
+class lasting_gil
+{
+public:
+    lasting_gil()
+    {
+        if (d_is_new) {
+            d_gil.inc_ref();
+        }
+    }
+
+private:
+    const bool d_is_new = !PyGILState_GetThisThreadState();
+    py::gil_scoped_acquire d_gil;
+};
+
 // The arrays that the function is given last only as long as the call.
 network wrap(const py::object& function)
 {
-    return [function](const network_input& input) {
-        const py::gil_scoped_acquire gil;
-        const py::ssize_t views = input.places.size(), rows = input.rows,
-                          columns = input.columns;
+    return [function](const network_batch& input) {
+        const lasting_gil gil;
+        const py::ssize_t views = input.views, rows = input.rows, columns = input.columns;
         const py::ssize_t numbers = sizeof(view_place) / sizeof(double);
-        const auto* places = reinterpret_cast<const double*>(input.places.data());
-        std::vector<std::vector<float>> outputs;
-        for (const auto output : function(
-                 array<float>({ views, rows, columns }, input.values.data(), py::none()),
-                 array<double>({ views, numbers }, places, py::none()))) {
+        const auto* places = reinterpret_cast<const double*>(input.places);
+        network_outputs outputs;
+        for (const auto output :
+             function(array<float>({ views, rows, columns }, input.values, py::none()),
+                      array<double>({ views, numbers }, places, py::none()))) {
             const auto values = output.cast<array<float>>();
             outputs.emplace_back(values.data(), values.data() + values.size());
+            if (!std::isfinite(sum(values.data(), values.size()))) {
+                throw input_error("the model's output is not finite, so it is corrupt");
+            }
         }
         return outputs;
     };
@@ -91,15 +111,31 @@ struct python_engine {
                                frame.attr("discontinuity").cast<bool>() });
         }
         std::vector<py::object> held(inputs.size());
+        const auto* files =
+            py::isinstance<file_reader>(read) ? read.cast<const file_reader*>() : nullptr;
         const auto read_frame = [&](size_t index, sample* room) {
-            const py::gil_scoped_acquire gil;
             const py::ssize_t antennas = shape.antennas, length = inputs[index].length;
+            if (files && files->antennas() == size_t(antennas)) {
+                std::vector<sample*> rows;
+                for (py::ssize_t antenna = 0; antenna < antennas; antenna++) {
+                    rows.push_back(room + antenna * length);
+                }
+                files->read(inputs[index].start, length, rows.data());
+                return antenna_samples(rows.begin(), rows.end());
+            }
+            const lasting_gil gil;
             held[index] = py::list(read(
                 frames[index], array<sample>({ antennas, length }, room, py::none())));
             return antenna_pointers(held[index], antennas, length);
         };
         const py::gil_scoped_release released;
         return core.process(inputs, read_frame);
+    }
+
+    std::vector<signal_row> flush()
+    {
+        const py::gil_scoped_release released;
+        return core.flush();
     }
 };
 
@@ -178,7 +214,7 @@ void bind_detect(py::module module)
              "milestone_samples"_a = 0,
              "backstop"_a = true)
         .def("process", &python_engine::process, "frames"_a, "read"_a)
-        .def("flush", [](python_engine& self) { return to_python(self.core.flush()); })
+        .def("flush", [](python_engine& self) { return to_python(self.flush()); })
         .def("set_threshold",
              [](python_engine& self, float value) { self.core.set_threshold(value); })
         .def_property_readonly(

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // arraylab._core: the library's one extension module, with a submodule for each subject.
+#include "input_error.h"
 #include "parallel.h"
 #include <pybind11/pybind11.h>
 
@@ -16,6 +17,18 @@ void bind_timeline(py::module module);
 
 PYBIND11_MODULE(_core, module)
 {
+    py::register_exception_translator([](std::exception_ptr thrown) {
+        try {
+            std::rethrow_exception(thrown);
+        } catch (const arraylab::input_error& error) {
+            // A file's name need not be valid text.
+            const auto text =
+                py::module::import("os").attr("fsdecode")(py::bytes(error.what()));
+            PyErr_SetObject(
+                py::module::import("arraylab.errors").attr("InputError").ptr(),
+                text.ptr());
+        }
+    });
     module.def("usable_cpus", &arraylab::usable_cpus);
     module.def("default_threads", &arraylab::default_threads);
     bind_array(module.def_submodule("array"));

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The sample converter, for the library. Every call gives up the GIL.
 
-#include "samples/conversion.h"
-
-#include <cerrno>
+#include "file_reader.h"
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-#include <unistd.h>
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -16,9 +13,6 @@ using namespace arraylab;
 namespace {
 
 using sample_array = py::array_t<sample, py::array::c_style>;
-using extent = std::pair<size_t, size_t>; // file offset and size, in bytes
-
-constexpr size_t scratch_bytes = 256 * 1024; // stays in L2 after the read
 
 std::vector<sample*> pointers_to(std::vector<sample_array>& outputs, size_t expected)
 {
@@ -32,59 +26,41 @@ std::vector<sample*> pointers_to(std::vector<sample_array>& outputs, size_t expe
     return pointers;
 }
 
-// Consumes `size` bytes from the extents at `next`. False if they or the file end first.
-bool fill(int descriptor, extent*& next, const extent* end, char* out, size_t size)
+using table = py::array_t<int64_t, py::array::c_style>;
+
+open_sample_file open_samples(const std::string& name,
+                              const py::object& file,
+                              const table& offsets,
+                              const table& positions)
 {
-    while (size > 0 && next != end) {
-        auto& [offset, left] = *next;
-        const auto got = pread(descriptor, out, std::min(size, left), offset);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got < 0) {
-            const int cause = errno;
-            py::gil_scoped_acquire gil;
-            errno = cause;
-            PyErr_SetFromErrno(PyExc_OSError);
-            throw py::error_already_set();
-        }
-        if (got == 0)
-            break;
-        out += got;
-        size -= got;
-        offset += got;
-        left -= got;
-        if (left == 0)
-            ++next;
-    }
-    return size == 0;
+    if (positions.size() != offsets.size() + 1)
+        throw py::value_error("each extent needs a position, as does the end");
+    const int descriptor = file.attr("descriptor").cast<int>();
+    return {
+        { name, descriptor, size_t(offsets.size()), offsets.data(), positions.data() },
+        py::make_tuple(file, offsets, positions)
+    };
 }
 
-// The reads are here too, so that a call gives up the GIL once and not once a block:
-// taking it back from a busy Python thread can cost milliseconds.
-bool read_rows(int descriptor,
-               std::vector<extent> extents,
-               std::string_view datatype,
-               size_t num_channels,
-               const std::vector<size_t>& channels,
+py::bytearray read_bytes(const open_sample_file& source, int64_t position, size_t size)
+{
+    py::bytearray block(nullptr, size);
+    char* out = PyByteArray_AS_STRING(block.ptr());
+    {
+        py::gil_scoped_release released;
+        source.file.read_bytes(position, size, out);
+    }
+    return block;
+}
+
+void read_into(const file_reader& reader,
+               int64_t start,
                std::vector<sample_array> outputs)
 {
-    const deinterleaver reader(datatype, num_channels, channels);
-    const auto targets = pointers_to(outputs, channels.size());
-    const size_t count = outputs[0].size(), row_bytes = reader.row_bytes();
-    const size_t block_rows = std::max<size_t>(scratch_bytes / row_bytes, 1);
-
+    const auto targets = pointers_to(outputs, reader.antennas());
+    const size_t count = outputs.at(0).size();
     py::gil_scoped_release released;
-    thread_local std::vector<char> scratch;
-    scratch.resize(block_rows * row_bytes);
-    extent* next = extents.data();
-    const extent* const end = next + extents.size();
-    for (size_t first = 0; first < count; first += block_rows) {
-        const size_t rows = std::min(block_rows, count - first);
-        if (!fill(descriptor, next, end, scratch.data(), rows * row_bytes))
-            return false;
-        reader.read(scratch.data(), rows, targets.data(), first);
-    }
-    return true;
+    reader.read(start, count, targets.data());
 }
 
 void deinterleave(std::string_view rows,
@@ -123,16 +99,47 @@ py::array_t<Part> interleaved(const std::vector<sample_array>& channels)
 
 } // namespace
 
+void file_reader::add(const open_sample_file& source,
+                      std::string_view datatype,
+                      size_t num_channels,
+                      float gain,
+                      const std::vector<size_t>& channels,
+                      const std::vector<size_t>& places)
+{
+    if (places.empty() || places.size() != channels.size())
+        throw py::value_error("each channel needs a place");
+    d_routes.push_back({ source, { datatype, num_channels, channels }, gain, places });
+    d_antennas =
+        std::max(d_antennas, *std::max_element(places.begin(), places.end()) + 1);
+}
+
+void file_reader::read(int64_t start, size_t count, sample* const* outputs) const
+{
+    std::vector<sample*> own;
+    for (const auto& [source, rows, gain, places] : d_routes) {
+        own.clear();
+        for (const size_t place : places)
+            own.push_back(outputs[place]);
+        source.file.read(rows, start, count, own.data());
+        for (size_t n = 0; gain != 1 && n < own.size(); n++)
+            std::for_each_n(own[n], count, [gain = gain](sample& each) { each *= gain; });
+    }
+}
+
 void bind_samples(py::module module)
 {
-    module.def("read_rows",
-               &read_rows,
-               "descriptor"_a,
-               "extents"_a,
-               "datatype"_a,
-               "num_channels"_a,
-               "channels"_a,
-               "outputs"_a.noconvert());
+    py::class_<open_sample_file>(module, "OpenSampleFile")
+        .def(py::init(&open_samples), "name"_a, "file"_a, "offsets"_a, "positions"_a)
+        .def("read_bytes", &read_bytes, "position"_a, "size"_a);
+    py::class_<file_reader>(module, "FileReader")
+        .def(py::init<>())
+        .def("add", &file_reader::add)
+        .def("read_into", &read_into, "start"_a, "outputs"_a.noconvert())
+        .def("__call__", [](py::handle self, py::handle frame, const py::iterable& room) {
+            const py::list rows(room);
+            self.attr("read_into")(frame.attr("start"), rows);
+            return rows;
+        });
     module.def("deinterleave",
                &deinterleave,
                "rows"_a,

@@ -18,6 +18,7 @@ add_library(arraylab_core STATIC
     array/steering_vector.cc
 
     samples/conversion.cc
+    samples/sample_file.cc
 
     detect/activity.cc
     detect/backstop.cc
@@ -28,6 +29,7 @@ add_library(arraylab_core STATIC
     detect/burst_zoom.cc
     detect/engine.cc
     detect/frame_survey.cc
+    detect/networks.cc
     detect/recent_frames.cc
     detect/ridges.cc
     detect/tracker.cc
@@ -38,11 +40,11 @@ add_library(arraylab_core STATIC
 
     spectral/channeliser.cc
     spectral/covariance_estimator.cc
+    spectral/covariance_kernel.cc
     spectral/downconverter.cc
     spectral/feature_extractor.cc
     spectral/fft.cc
     spectral/slice_fft.cc
-    spectral/spectrogram.cc
     spectral/standardised_stft.cc
     spectral/stockham.cc
 

@@ -14,6 +14,17 @@ int usable_cpus();
 //! Memory bandwidth limits our kernels before more threads than this would help.
 inline int default_threads() { return std::min(usable_cpus(), 8); }
 
+//! Calls job(index) for each index, on any idle threads of the caller's pool. While it
+//! waits for them, the caller takes on no other work, which might be long.
+template <typename Job>
+void share_out(size_t count, const Job& job)
+{
+    if (count == 1) {
+        return job(0);
+    }
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t(0), count, job); });
+}
+
 //! A share of oneTBB's threads. The caller's own thread is one of them.
 class thread_pool
 {

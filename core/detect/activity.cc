@@ -112,17 +112,88 @@ small_covariance normalised(const small_covariance& c)
     return blend({}, c, 1 / trace(c));
 }
 
-float purity(const small_covariance& c)
-{
-    const auto unit = normalised(c);
-    return dot(unit, unit);
-}
-
 float squared_distance(const small_covariance& a, const small_covariance& b)
 {
     const auto difference = blend(normalised(a), b, -1 / trace(b));
     return dot(difference, difference);
 }
+
+// Covariances over time, [16, steps], so that loops take a vector of steps at once.
+class covariance_series
+{
+public:
+    static constexpr long margin = 5, entries = heard * heard;
+
+    explicit covariance_series(long steps)
+        : d_steps(steps), d_stride(steps + 2 * margin), d_values(entries * d_stride)
+    {
+    }
+
+    void set(long step, const small_covariance& value)
+    {
+        for (long entry = 0; entry < entries; entry++) {
+            row(entry)[step] = value[entry];
+        }
+    }
+
+    // Beyond its ends is a faint copy of them, which counts only if there is no more.
+    void pad()
+    {
+        for (long entry = 0; entry < entries; entry++) {
+            float* values = row(entry);
+            std::fill_n(values - margin, margin, 1e-6f * values[0]);
+            std::fill_n(values + d_steps, margin, 1e-6f * values[d_steps - 1]);
+        }
+    }
+
+    // The sum of `count` steps, from `first` after each on, over its trace.
+    template <long first, long count>
+    covariance_series normalised_sums() const
+    {
+        covariance_series result(d_steps);
+        const auto summed = [&](long entry, long n) {
+            float total = 0;
+            for (long k = first; k < first + count; k++) {
+                total += row(entry)[n + k];
+            }
+            return total;
+        };
+        std::vector<float> inverse(d_steps);
+#pragma omp simd
+        for (long n = 0; n < d_steps; n++) {
+            inverse[n] = 1 / (summed(0, n) + summed(5, n) + summed(10, n) +
+                              summed(15, n) + 1e-20f);
+        }
+        for (long entry = 0; entry < entries; entry++) {
+            float* out = result.row(entry);
+#pragma omp simd
+            for (long n = 0; n < d_steps; n++) {
+                out[n] = summed(entry, n) * inverse[n];
+            }
+        }
+        return result;
+    }
+
+    // Adds each step's squared norm, or that of its difference from another's.
+    void add_squares(float* out, const covariance_series* less = nullptr) const
+    {
+        for (long entry = 0; entry < entries; entry++) {
+            const float *own = row(entry), *other = (less ? less : this)->row(entry);
+            const float gain = less ? 1 : 0;
+#pragma omp simd
+            for (long n = 0; n < d_steps; n++) {
+                out[n] += (own[n] - gain * other[n]) * (own[n] - gain * other[n]);
+            }
+        }
+    }
+
+private:
+    float* row(long entry) { return &d_values[entry * d_stride + margin]; }
+    const float* row(long entry) const { return &d_values[entry * d_stride + margin]; }
+
+    long d_steps, d_stride;
+    std::vector<float> d_values;
+};
 
 enum activity_row {
     level_row,
@@ -150,25 +221,29 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
 {
     const double width = band.size(), guard = std::max(0.15 * width, source.bin_width);
     const double flank = std::max(width / 3, source.bin_width);
+    const interval below{ band.low - guard - flank, band.low - guard },
+        above{ band.high + guard, band.high + guard + flank };
+    const auto& powers = recent.power_for(source, width);
     std::array<index_range, 6> parts;
     for (int n = 0; n < 4; n++) {
         parts[n] =
-            source.bins_between(band.low + n * width / 4, band.low + (n + 1) * width / 4);
+            powers.bins_between(band.low + n * width / 4, band.low + (n + 1) * width / 4);
     }
-    parts[4] = source.bins_between(band.low - guard - flank, band.low - guard);
-    parts[5] = source.bins_between(band.high + guard, band.high + guard + flank);
+    parts[4] = powers.bins_between(below.low, below.high);
+    parts[5] = powers.bins_between(above.low, above.high);
     std::vector<index_range> inside, beside;
     add_runs(source.bins_between(band.low, band.high), 3, inside);
-    add_runs(parts[4], 1, beside);
-    add_runs(parts[5], 1, beside);
+    add_runs(source.bins_between(below.low, below.high), 1, beside);
+    add_runs(source.bins_between(above.low, above.high), 1, beside);
     const auto antennas = choose_listeners(recent.newest.gains, source.stride());
 
     readings.reserve(readings.size() + slices.size());
     for (int index = slices.first; index < slices.end; index++) {
         // The slices are too far apart for the processor to foresee.
-        const auto& ahead = source.slices[std::min(index + slices_ahead, slices.end - 1)];
+        const int later = std::min(index + slices_ahead, slices.end - 1);
+        const auto& ahead = source.slices[later];
         for (int bin = parts[4].first; bin < parts[5].end + lanes; bin += lanes) {
-            __builtin_prefetch(ahead.power + bin);
+            __builtin_prefetch(powers.slices[later].power + bin);
         }
         for (const auto* runs : { &inside, &beside }) {
             for (size_t n = 0; n < runs->size() * heard * (antennas.count > 1); n++) {
@@ -177,7 +252,8 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
                 __builtin_prefetch(run + (*runs)[n / heard].first + lanes - 1);
             }
         }
-        const auto [cells, power] = source.slices[index];
+        const cell* cells = source.slices[index].cells;
+        const float* power = powers.slices[index].power;
         auto& reading = readings.emplace_back();
         for (int n = 0; n < 6; n++) {
             (n < 4 ? reading.quarters[n] : reading.flanks[n - 4]) =
@@ -232,27 +308,6 @@ bool activity::goes_on(interval before, interval after, int bins) const
            (guard ? gap_cycles < 12 : gap.size() < 2 * step || alike(over(gap), 1));
 }
 
-bool activity::is_level(float noise, int bins) const
-{
-    constexpr int parts = 8;
-    const double length = step * std::max<double>(readings.size() / parts, 6);
-    const double last = std::max(next_time() - step - length, first_time);
-    const auto part = [&](int n) {
-        const double start = first_time + (last - first_time) * n / (parts - 1);
-        return over({ start - step, start + length + step });
-    };
-    float least = std::numeric_limits<float>::max(), mean = 0;
-    for (int n = 0; n < parts; n++) {
-        const float power = part(n).power / 4;
-        least = std::min(least, power);
-        mean += power / parts;
-    }
-    const double doubt = 2 / std::sqrt(length * band.size() / bins); // two deviations
-    return least * (1 + doubt) - noise > (mean - noise) / 4 &&
-           squared_distance(part(0).covariance, part(parts - 1).covariance) <
-               0.2 + doubt / 4;
-}
-
 ARRAYLEARN_CPU_CLONES void
 activity::describe(const recent_frames& recent, int first, int columns, float* rows) const
 {
@@ -277,37 +332,46 @@ activity::describe(const recent_frames& recent, int first, int columns, float* r
         }
         row(flank_rows)[n] = at[n].flanks[0] / floor;
         row(flank_rows + 1)[n] = at[n].flanks[1] / floor;
-        row(minor_rows)[n] = row(minor_rows + 1)[n] = 1;
+        row(minor_rows)[n] = row(minor_rows + 1)[n] = live < 2;
         row(total_row)[n] = std::clamp(level_scale * (at[n].total - quiet), -3.0f, 8.0f);
         row(quiet_row)[n] =
             std::clamp(2 * level_scale * (at[n].quiet - quiet), -5.0f, 8.0f);
     }
     if (live > 1) {
-        const auto summed = [&](auto which, int begin, int end) {
-            small_covariance total{};
-            for (int n = std::clamp(begin, 0, count - 1); n < std::clamp(end, 1, count);
-                 n++) {
-                total = blend(total, at[n].*which);
-            }
-            return total;
-        };
-        const auto in = &activity_reading::inside;
-        small_covariance earlier = at[0].inside;
+        covariance_series inside(count), beside(count), earlier(count);
+        small_covariance remembered = at[0].inside;
         for (int n = 0; n < count; n++) {
-            const auto inside = summed(in, n - 1, n + 2);
-            const auto beside = summed(&activity_reading::beside, n - 1, n + 2);
-            const float flanks = (row(flank_rows)[n] + row(flank_rows + 1)[n]) / 2;
-            row(minor_rows)[n] = level[n] * (1.002f - purity(inside));
-            row(minor_rows + 1)[n] = flanks * (1.002f - purity(beside));
-            row(coherence_row)[n] = (live * purity(at[n].inside) - 1) / (live - 1);
-            row(turn_rows)[n] =
-                squared_distance(summed(in, n - 1, n), summed(in, n + 1, n + 2));
-            row(turn_rows + 1)[n] =
-                squared_distance(summed(in, n - 5, n), summed(in, n + 1, n + 6));
-            row(turn_rows + 2)[n] = squared_distance(at[n].inside, earlier);
-            row(turn_rows + 3)[n] = squared_distance(inside, beside);
+            inside.set(n, at[n].inside);
+            beside.set(n, at[n].beside);
+            earlier.set(n, remembered);
             // Being weighted by power, it remembers an emitter through a pause.
-            earlier = blend(at[std::max(n - 1, 0)].inside, earlier, 0.8f);
+            remembered = blend(at[std::max(n - 1, 0)].inside, remembered, 0.8f);
+        }
+        inside.pad();
+        beside.pad();
+        const auto now = inside.normalised_sums<0, 1>(),
+                   around = inside.normalised_sums<-1, 3>(),
+                   flanks = beside.normalised_sums<-1, 3>();
+        const auto distance = [](const covariance_series& a,
+                                 const covariance_series& b,
+                                 float* out) { a.add_squares(out, &b); };
+        around.add_squares(row(minor_rows));
+        flanks.add_squares(row(minor_rows + 1));
+        now.add_squares(row(coherence_row));
+        distance(inside.normalised_sums<-1, 1>(),
+                 inside.normalised_sums<1, 1>(),
+                 row(turn_rows));
+        distance(inside.normalised_sums<-5, 5>(),
+                 inside.normalised_sums<1, 5>(),
+                 row(turn_rows + 1));
+        distance(now, earlier.normalised_sums<0, 1>(), row(turn_rows + 2));
+        distance(around, flanks, row(turn_rows + 3));
+#pragma omp simd
+        for (int n = 0; n < count; n++) { // Those rows now hold purities.
+            const float flank = (row(flank_rows)[n] + row(flank_rows + 1)[n]) / 2;
+            row(minor_rows)[n] = level[n] * (1.002f - row(minor_rows)[n]);
+            row(minor_rows + 1)[n] = flank * (1.002f - row(minor_rows + 1)[n]);
+            row(coherence_row)[n] = (live * row(coherence_row)[n] - 1) / (live - 1);
         }
         for (int index = coherence_row; index < present_row; index++) {
             for (int n = 0; n < count; n++) {
@@ -347,14 +411,52 @@ activity::describe(const recent_frames& recent, int first, int columns, float* r
     }
 }
 
-bool fills_frame(const recent_frames& recent, interval band)
+ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval band)
 {
+    constexpr int parts = 8;
     const auto slices = recent.whole.slices_between(
         recent.newest.start + 1, recent.run.high - recent.all.step / 2);
-    activity frame{ band, recent.whole.time_of(slices.first), recent.all.step };
-    frame.extend(recent, recent.whole, slices);
-    return frame.readings.empty() ||
-           frame.is_level(recent.noise_in(band), recent.all.bins);
+    if (slices.size() == 0) {
+        return true;
+    }
+    const int steps = std::max(slices.size() / parts, 6);
+    const auto part = [&](int n) {
+        const int spare = std::max(slices.size() - 1 - steps, 0);
+        const int first = slices.first + std::lround(1.0 * spare * n / (parts - 1));
+        return index_range{ first, std::min(first + steps + 1, slices.end) };
+    };
+    const auto& source = recent.power_for(recent.whole, band.size());
+    const auto bins = source.bins_between(band.low, band.high);
+    float least = std::numeric_limits<float>::max(), mean = 0;
+    for (int n = 0; n < parts; n++) {
+        float power = 0;
+        for (int index = part(n).first; index < part(n).end; index++) {
+            power += sum(source.slices[index].power + bins.first, bins.size());
+        }
+        power /= part(n).size() * bins.size();
+        least = std::min(least, power);
+        mean += power / parts;
+    }
+    const float noise = recent.noise_in(band);
+    const double doubt = 2 / std::sqrt(steps * band.size() / 2); // two deviations
+    if (!(least * (1 + doubt) - noise > (mean - noise) / 4)) {
+        return false;
+    }
+
+    const auto antennas = choose_listeners(recent.newest.gains, recent.whole.stride());
+    std::vector<index_range> runs;
+    add_runs(recent.whole.bins_between(band.low, band.high), 3, runs);
+    const auto direction = [&](index_range some) {
+        small_covariance total{};
+        for (int index = some.first; index < some.end; index++) {
+            total = blend(
+                total, covariance_of(recent.whole.slices[index].cells, antennas, runs));
+        }
+        return total;
+    };
+    return antennas.count < 2 ||
+           squared_distance(direction(part(0)), direction(part(parts - 1))) <
+               0.2 + doubt / 4;
 }
 
 } // namespace arraylab

@@ -40,9 +40,6 @@ struct activity {
     //! Whether two bursts are one, since their power and direction hold across the gap.
     bool goes_on(interval before, interval after, int bins) const;
 
-    //! Whether every eighth of it has much of its power, and both ends one direction.
-    bool is_level(float noise, int bins) const;
-
 private:
     struct average {
         float power;
@@ -51,7 +48,8 @@ private:
     average over(interval time) const;
 };
 
-//! Whether a band is on throughout the newest frame, from one direction.
+//! Whether every eighth of the newest frame has much of a band's power, and both of its
+//! ends one direction.
 bool fills_frame(const recent_frames& recent, interval band);
 
 } // namespace arraylab

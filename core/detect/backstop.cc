@@ -167,8 +167,8 @@ void backstop::complete(const recent_frames& recent,
         }
         const bool ongoing = place.time.high > recent.horizon() - step;
         finding added{ { place, ongoing, step, explaining_confidence }, band, true };
-        network_input unused{ zoom_rows, zoom_bins, {}, {} };
-        added.zoomed = zoom.look(recent, place, {}, unused);
+        network_input unused(zoom_rows, zoom_bins, 1);
+        added.zoomed = zoom.look(recent, place, {}, unused, 0);
         added.found.place.band = occupied(added.zoomed, band, recent.noise_in(band));
         added.found.loud = true;
         findings.push_back(std::move(added));

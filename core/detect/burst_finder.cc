@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/burst_finder.h"
+#include "parallel.h"
 #include "spectral/dc_line.h"
 
 namespace arraylab {
@@ -299,7 +300,7 @@ std::vector<burst> burst_finder::find(const recent_frames& recent,
 
     auto lost = suppress(recent, findings);
     if (d_with_backstop) {
-        d_backstop.complete(recent, d_zoom, findings);
+        d_backstop.complete(recent, d_zooms.local(), findings);
     }
     measure(recent, tuning, d_steering, findings);
     std::vector<burst> bursts;
@@ -319,18 +320,22 @@ std::vector<burst> burst_finder::find(const recent_frames& recent,
 std::vector<box> burst_finder::judge(const recent_frames& recent,
                                      std::vector<finding>& findings)
 {
-    network_input input{ zoom_rows, zoom_bins, {}, {} };
     std::vector<finding*> looked;
     for (auto& each : findings) {
         if (!std::exchange(each.judged, true)) {
-            each.zoomed = d_zoom.look(recent, each.found.place, each.timing, input);
             looked.push_back(&each);
         }
     }
     if (looked.empty()) {
         return {};
     }
-    const auto outputs = d_models.zoom(input);
+    network_input input(zoom_rows, zoom_bins, looked.size());
+    share_out(looked.size(), [&](size_t index) {
+        auto& each = *looked[index];
+        each.zoomed =
+            d_zooms.local().look(recent, each.found.place, each.timing, input, index);
+    });
+    const auto outputs = input.show_to(d_models.zoom);
     if (outputs.empty()) {
         for (auto* each : looked) {
             for (const auto& [band, confidence, steady] : recent.newest.proposals) {

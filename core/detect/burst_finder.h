@@ -49,7 +49,7 @@ private:
     const bool d_steering, d_with_backstop;
     backstop d_backstop;
     burst_timer d_timer;
-    burst_zoom d_zoom;
+    tbb::enumerable_thread_specific<burst_zoom> d_zooms;
     std::list<watched_band> d_watched;
     std::vector<finding> d_still_on; // as the last frame ended, the rejected ones too
     uint64_t d_shed = 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/burst_timer.h"
+#include "parallel.h"
 
 namespace arraylab {
 namespace {
@@ -207,7 +208,7 @@ void burst_timer::catch_up(const recent_frames& recent, activity& past)
         constexpr int bins = 16;
         const int size = bins * step / recent.all.step;
         const auto part = channel::around(past.band.middle(), bins);
-        const auto& fine = d_channeliser.resolve(
+        const auto& fine = d_channelisers.local().resolve(
             recent.all, part, { size, size }, past.next_time(), end);
         past.extend(recent, fine, { 0, fine.size() });
     }
@@ -229,7 +230,7 @@ burst_timer::look_closer(const recent_frames& recent, interval band, interval ti
         interval{ time.low - context, time.high + context }.within(recent.seen());
     const auto part =
         channel::around(taken < bins ? band.middle() : bins / 2 + 0.5, taken);
-    const auto& fine = d_channeliser.resolve(
+    const auto& fine = d_channelisers.local().resolve(
         recent.all, part, { size, size }, seen.low, seen.high + step / 2);
     activity closer{ band, fine.first_time, fine.step };
     closer.extend(recent, fine, { 0, fine.size() });
@@ -243,39 +244,42 @@ void burst_timer::time(const recent_frames& recent,
     if (bands.empty()) {
         return;
     }
-    const auto show = [&](const activity& past, int first, network_input& input) {
-        const double origin = past.first_time + first * past.step;
-        const interval seen{ past.first_time, past.next_time() - past.step };
-        const interval time =
-            seen.within({ origin, origin + (input.columns - 1) * past.step });
-        float* rows = input.add({ { time, past.band }, time, origin, past.step });
-        past.describe(recent, first, input.columns, rows);
-        return rows;
-    };
+    const auto show =
+        [&](const activity& past, int first, network_input& input, size_t view) {
+            const double origin = past.first_time + first * past.step;
+            const interval seen{ past.first_time, past.next_time() - past.step };
+            const interval time =
+                seen.within({ origin, origin + (input.columns - 1) * past.step });
+            input.places[view] = { { time, past.band }, time, origin, past.step };
+            past.describe(recent, first, input.columns, input.view(view));
+        };
     const auto run = [&](const network_input& input) {
-        auto values = input.places.empty() ? std::vector<float>() : timing(input).at(0);
-        if (values.size() != input.places.size() * outputs * input.columns) {
+        auto values =
+            input.size() ? std::move(input.show_to(timing).at(0)) : std::vector<float>();
+        if (values.size() != input.size() * outputs * input.columns) {
             throw std::invalid_argument(
                 "the timing network's output has the wrong shape");
         }
         return values;
     };
 
-    network_input coarse{
-        activity_rows, std::max((recent.all.size() + 31) / 32 * 32, window_steps), {}, {}
-    };
-    for (auto* watched : bands) {
-        catch_up(recent, watched->past);
-        show(watched->past, int(watched->past.readings.size()) - coarse.columns, coarse);
-    }
+    const int columns = std::max((recent.all.size() + 31) / 32 * 32, window_steps);
+    network_input coarse(activity_rows, columns, bands.size());
+    share_out(bands.size(), [&](size_t index) {
+        auto& past = bands[index]->past;
+        catch_up(recent, past);
+        show(past, int(past.readings.size()) - columns, coarse, index);
+    });
     const auto coarse_values = run(coarse);
 
     // Each band's time is tiled with curves. Those of closer looks get their values
     // below.
     std::vector<std::vector<curves>> tiles(bands.size());
-    network_input fine{ activity_rows, window_steps, {}, {} };
-    for (size_t index = 0; index < bands.size(); index++) {
+    network_input all_fine(activity_rows, window_steps);
+    std::vector<network_input> fine_of(bands.size(), all_fine);
+    share_out(bands.size(), [&](size_t index) {
         auto& watched = *bands[index];
+        auto& fine = fine_of[index];
         const auto& place = coarse.places[index];
         watched.horizon = recent.closing ? recent.run.high : place.time.high;
         curves wide{ &coarse_values[index * outputs * coarse.columns],
@@ -296,7 +300,9 @@ void burst_timer::time(const recent_frames& recent,
             const double stride = (window_steps - 2 * context_steps) * closer.step;
             for (double from = time.low; from < time.high; from += stride) {
                 const int first = std::lround((from - closer.first_time) / closer.step);
-                float* rows = show(closer, first - context_steps, fine);
+                fine.resize(fine.size() + 1);
+                show(closer, first - context_steps, fine, fine.size() - 1);
+                float* rows = fine.view(fine.size() - 1);
                 const double origin = fine.places.back().origin;
                 for (int n = 0; n < window_steps; n++) {
                     rows[activity_coarse_row * window_steps + n] =
@@ -308,8 +314,11 @@ void burst_timer::time(const recent_frames& recent,
             }
         }
         tiles[index].push_back(wide);
+    });
+    for (const auto& fine : fine_of) {
+        all_fine.append(fine);
     }
-    const auto fine_values = run(fine);
+    const auto fine_values = run(all_fine);
 
     const float* next_fine = fine_values.data();
     for (size_t index = 0; index < bands.size(); index++) {

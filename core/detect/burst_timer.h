@@ -3,6 +3,7 @@
 
 #include "detect/activity.h"
 #include "spectral/channeliser.h"
+#include <tbb/enumerable_thread_specific.h>
 
 namespace arraylab {
 
@@ -54,7 +55,7 @@ private:
     void catch_up(const recent_frames& recent, activity& past);
     activity look_closer(const recent_frames& recent, interval band, interval time);
 
-    channeliser d_channeliser;
+    tbb::enumerable_thread_specific<channeliser> d_channelisers;
 };
 
 } // namespace arraylab

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/burst_zoom.h"
 #include "cpu_dispatch.h"
+#include "spectral/covariance_kernel.h"
 
 namespace arraylab {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 constexpr double min_room = 2.3; // the view's width over the burst's
 constexpr int min_view_bins = 8, narrow_view_bins = 16;
 constexpr double short_burst_steps = 4.5;
-constexpr int usual_slices = 64, group_slices = 8, lanes = 16;
+constexpr int usual_slices = 64, lanes = 16;
 
 enum zoom_row {
     level_row,
@@ -32,20 +33,11 @@ enum zoom_row {
 static_assert(constant_rows + 9 + zoom_timing_rows == zoom_rows &&
               subject_row == zoom_subject_row);
 
-ARRAYLEARN_CPU_CLONES void unpack(
-    const cell* cells, long count, float gain, float* __restrict re, float* __restrict im)
-{
-    for (long n = 0; n < count; n++) {
-        re[n] = gain * real_part(cells[n]);
-        im[n] = gain * imaginary_part(cells[n]);
-    }
-}
-
-void describe_setting(const recent_frames& recent,
-                      const box& burst,
-                      const zoomed_burst& zoomed,
-                      float floor,
-                      float* rows)
+ARRAYLEARN_CPU_CLONES void describe_setting(const recent_frames& recent,
+                                            const box& burst,
+                                            const zoomed_burst& zoomed,
+                                            float floor,
+                                            float* rows)
 {
     const auto row = [&](int index) { return rows + index * zoom_bins; };
     const auto& frame = recent.newest;
@@ -171,20 +163,23 @@ burst_zoom::framing burst_zoom::frame(const recent_frames& recent,
     auto inside = source->slices_between(time.low + inset, time.high - inset);
     inside.first = std::min(inside.first, source->size() - 1);
     inside.end = std::max(inside.end, inside.first + 1);
-
-    const int first =
-        source->bins_between(zoomed.lowest, zoomed.lowest).first / lanes * lanes;
-    for (int n = 0; n < zoom_bins; n++) {
-        const double middle = zoomed.to_position(n + 0.5);
-        const double half = std::max(zoomed.bin_width, source->bin_width) / 2;
-        const auto bins = source->bins_between(middle - half, middle + half);
-        d_sources[n] = { std::max(bins.first - first, 0), std::max(bins.end - first, 1) };
-    }
-    const int count = (d_sources.back().end + lanes - 1) / lanes * lanes;
-    return { source, inside, { first, first + count } };
+    return { source, inside };
 }
 
-void burst_zoom::rebin(const float* values, float* out) const
+burst_zoom::rebinning::rebinning(const spectrogram& source, const zoomed_burst& zoomed)
+{
+    const int first =
+        source.bins_between(zoomed.lowest, zoomed.lowest).first / lanes * lanes;
+    const double half = std::max(zoomed.bin_width, source.bin_width) / 2;
+    for (int n = 0; n < zoom_bins; n++) {
+        const double middle = zoomed.to_position(n + 0.5);
+        const auto own = source.bins_between(middle - half, middle + half);
+        d_sources[n] = { std::max(own.first - first, 0), std::max(own.end - first, 1) };
+    }
+    bins = { first, first + (d_sources.back().end + lanes - 1) / lanes * lanes };
+}
+
+void burst_zoom::rebinning::apply(const float* values, float* out) const
 {
     const int first = d_sources[0].first, width = d_sources[0].size();
     if (d_sources.back().end == first + width * zoom_bins) {
@@ -195,7 +190,17 @@ void burst_zoom::rebin(const float* values, float* out) const
             return pool<2>(values + first, zoom_bins, out);
         case 4:
             return pool<4>(values + first, zoom_bins, out);
+        case 8:
+            return pool<8>(values + first, zoom_bins, out);
+        case 16:
+            return pool<16>(values + first, zoom_bins, out);
         }
+    }
+    if (d_sources.back().end < first + zoom_bins) { // Each is one bin, or part of one.
+        for (int n = 0; n < zoom_bins; n++) {
+            out[n] = values[d_sources[n].first];
+        }
+        return;
     }
     for (int n = 0; n < zoom_bins; n++) {
         out[n] =
@@ -210,7 +215,8 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_time(const recent_frames& recent
                                                      float* rows)
 {
     const auto row = [&](int index) { return rows + index * zoom_bins; };
-    const auto& source = *view.source;
+    const auto& source = recent.power_for(*view.source, zoomed.span().size() / 4);
+    const rebinning rebin(source, zoomed);
     const auto [first, end] = view.inside;
     const int count = end - first, near = std::max(count / 10, 1), far = count / 4 + 1;
     const auto quarter = [&, first = first](int n) {
@@ -234,10 +240,15 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_time(const recent_frames& recent
         return &d_planes[size_t(index - from) * zoom_bins];
     };
     std::vector<float> swings;
+    swings.reserve(to - from);
     for (int index = from; index < to; index++) {
-        rebin(source.slices[index].power + view.bins.first, plane(index));
+        const float* ahead = source.slices[std::min(index + 4, to - 1)].power;
+        for (int bin = rebin.bins.first; bin < rebin.bins.end; bin += lanes) {
+            __builtin_prefetch(ahead + bin);
+        }
+        rebin.apply(source.slices[index].power + rebin.bins.first, plane(index));
         for (int n = 0; n < zoom_bins; n++) {
-            plane(index)[n] = plane(index)[n] / floor + 1e-4f;
+            plane(index)[n] = plane(index)[n] * (1 / floor) + 1e-4f;
         }
         const double place =
             (source.time_of(index) - recent.all.first_time) / recent.all.step;
@@ -249,9 +260,9 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_time(const recent_frames& recent
     for (int index = first; index < end; index++) {
         const float* power = plane(index);
         for (int n = 0; n < zoom_bins; n++) {
-            level[n] += power[n] / count;
+            level[n] += power[n] * (1.0f / count);
             peak[n] = std::max(peak[n], power[n]);
-            peakiness[n] += power[n] * power[n] / count;
+            peakiness[n] += power[n] * power[n] * (1.0f / count);
         }
     }
     const float seen = swings.size(), usual = sum(swings.data(), swings.size()) / seen;
@@ -262,8 +273,8 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_time(const recent_frames& recent
         variance += swing * swing / seen;
         add_to(row(following_row), power, zoom_bins, swing / seen);
         for (int n = 0; n < zoom_bins; n++) {
-            mean[n] += power[n] / seen;
-            squares[n] += power[n] * power[n] / seen;
+            mean[n] += power[n] * (1 / seen);
+            squares[n] += power[n] * power[n] * (1 / seen);
         }
     }
     for (int span = 0; span < 8; span++) {
@@ -304,42 +315,36 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_space(const recent_frames& recen
         return;
     }
     // A long, wide burst has snapshots enough in slices that do not overlap.
-    const long bins = view.bins.size(), plane = bins + lanes;
+    const rebinning rebin(source, zoomed);
+    const long bins = rebin.bins.size();
     const int skip = view.inside.size() * bins > usual_slices * 256 ? 2 : 1;
     const int count = (view.inside.size() + skip - 1) / skip;
     zoomed.snapshots = count * zoomed.bin_width / zoomed.resolution;
     d_planes.resize(entries * bins);
-    d_spectra.resize(antennas * group_slices * 2 * plane);
-    for (int done = 0; done < count; done += group_slices) {
-        const int group = std::min(group_slices, count - done);
-        for (int slice = 0; slice < group; slice++) {
-            const cell* cells =
-                source.slices[view.inside.first + (done + slice) * skip].cells;
-            for (long antenna = 0; antenna < antennas; antenna++) {
-                float* re = &d_spectra[(antenna * group_slices + slice) * 2 * plane];
-                unpack(cells + antenna * source.stride() + view.bins.first,
-                       bins,
-                       gains[antenna],
-                       re,
-                       re + plane);
-            }
+    const int most = group_slices(antennas);
+    for (int done = 0; done < count; done += most) {
+        slice_group<cell> group{
+            antennas, source.stride(), 0, std::min(most, count - done)
+        };
+        for (int slice = 0; slice < group.count; slice++) {
+            group.slices[slice] =
+                source.slices[view.inside.first + (done + slice) * skip].cells +
+                rebin.bins.first;
         }
-        add_covariance({ d_spectra.data(),
-                         antennas,
-                         group,
-                         bins,
-                         plane,
-                         group_slices * 2 * plane,
-                         done == 0,
-                         1.0f / count,
-                         d_planes.data() });
+        add_covariance(group, { d_planes.data(), bins, 1.0f / count, done == 0 });
     }
     zoomed.covariance.resize(entries * zoom_bins);
     float trace[zoom_bins] = {};
     for (long entry = 0; entry < entries; entry++) {
-        rebin(&d_planes[entry * bins], &zoomed.covariance[entry * zoom_bins]);
+        float* values = &zoomed.covariance[entry * zoom_bins];
+        rebin.apply(&d_planes[entry * bins], values);
+        const float first_gain = gains[entry / antennas],
+                    second_gain = gains[entry % antennas];
+        for (int n = 0; n < zoom_bins; n++) {
+            values[n] = values[n] * first_gain * second_gain;
+        }
         if (entry % (antennas + 1) == 0) {
-            add_to(trace, &zoomed.covariance[entry * zoom_bins], zoom_bins);
+            add_to(trace, values, zoom_bins);
         }
     }
 
@@ -394,14 +399,18 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_space(const recent_frames& recen
 zoomed_burst burst_zoom::look(const recent_frames& recent,
                               const box& burst,
                               timing_certainty timing,
-                              network_input& input)
+                              network_input& input,
+                              size_t index)
 {
     const int bins = recent.all.bins;
     const int width = std::min(
         std::max(power_of_two_over(min_room * burst.band.size()), min_view_bins), bins);
-    // The view's first bin is even, as a channel's must be.
-    const int first = std::clamp(
-        channel::around(burst.band.middle(), width).first_bin, 0, bins - width);
+    // The view's first bin is even, as a channel's must be; a wide one's starts a cell.
+    const int unit = width >= cell_bins * zoom_bins ? cell_bins : 2;
+    const int first =
+        std::clamp(channel::around(burst.band.middle(), width).first_bin / unit * unit,
+                   0,
+                   bins - width);
     // Of a long burst, the newest frame's part; but the narrowest need twice that.
     const double length = (recent.previous ? *recent.previous : recent.newest).length;
     const double own = recent.newest.start;
@@ -416,7 +425,8 @@ zoomed_burst burst_zoom::look(const recent_frames& recent,
     };
     zoomed_burst zoomed{ 1.0 * first, 1.0 * width / zoom_bins, time, 0, 0, {}, {} };
 
-    float* rows = input.add({ burst, time, zoomed.lowest, zoomed.bin_width });
+    input.places[index] = { burst, time, zoomed.lowest, zoomed.bin_width };
+    float* rows = input.view(index);
     const float floor = recent.noise_in(burst.band);
     const auto view = frame(recent, zoomed);
     zoomed.resolution = recent.all.step / view.source->step;

@@ -41,21 +41,33 @@ zoomed_burst frame_spectrum(const recent_frames& recent, interval band, bool cov
 class burst_zoom
 {
 public:
-    //! Adds a view to `input`.
+    //! Fills one of `input`'s views.
     zoomed_burst look(const recent_frames& recent,
                       const box& burst,
                       timing_certainty timing,
-                      network_input& input);
+                      network_input& input,
+                      size_t index);
 
 private:
+    //! Which of a spectrogram's bins make each zoomed one.
+    class rebinning
+    {
+    public:
+        rebinning(const spectrogram& source, const zoomed_burst& zoomed);
+        void apply(const float* values, float* out) const;
+
+        index_range bins; //!< that `values` must cover: whole vectors
+
+    private:
+        std::array<index_range, zoom_bins> d_sources;
+    };
+
     struct framing {
         const spectrogram* source;
         index_range inside;
-        index_range bins;
     };
 
     framing frame(const recent_frames& recent, const zoomed_burst& zoomed);
-    void rebin(const float* values, float* out) const;
     void describe_time(const recent_frames& recent,
                        const framing& view,
                        zoomed_burst& zoomed,
@@ -67,9 +79,7 @@ private:
                         float* rows);
 
     channeliser d_channeliser;
-    std::array<index_range, zoom_bins>
-        d_sources; // of each zoomed bin, among the view's bins
-    aligned_vector<float> d_planes, d_spectra;
+    aligned_vector<float> d_planes;
 };
 
 } // namespace arraylab

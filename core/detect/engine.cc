@@ -5,20 +5,18 @@
 namespace arraylab {
 namespace {
 
-constexpr long max_parallel_samples = 1 << 20; // Larger frames take too much memory.
-constexpr int max_frames_in_flight = 16; // Spare ones ride out a frame of many bursts.
-constexpr int covariance_interval = 16;  // frames
+constexpr long max_samples_in_flight = 1 << 22; // over all antennas; each takes 20 bytes
+constexpr int spare_frames = 2;                 // They ride out a frame of many bursts.
+constexpr int covariance_interval = 16;         // frames
 // Fainter lines are nearly all the receiver's own, of which a dongle has dozens.
 constexpr double min_line_snr = 4;
 constexpr double same_band_iou = 0.75;
 constexpr double min_checked_bins = 8; // A narrower band's power is too unsteady to tell.
 
-int threads_for(const engine_settings& settings)
+size_t frames_in_flight(const frame_shape& shape, int threads)
 {
-    const long samples = long(settings.shape.antennas) * settings.shape.samples();
-    return samples > max_parallel_samples ? 1
-           : settings.threads > 0         ? settings.threads
-                                          : default_threads();
+    const long fit = max_samples_in_flight / shape.antennas / shape.samples();
+    return threads > 1 ? std::clamp<long>(fit, 1, threads + spare_frames) : 1;
 }
 
 // The band network can take a long burst for a steady signal, so its word is checked.
@@ -41,20 +39,22 @@ engine::engine(const engine_settings& settings, networks models)
       d_steering(settings.steering),
       d_milestone_samples(settings.milestone_samples),
       d_threshold(settings.threshold),
-      d_pool(threads_for(settings)),
-      d_workers(d_pool.size()),
+      d_pool(settings.threads > 0 ? settings.threads : default_threads()),
+      d_in_flight(frames_in_flight(d_shape, d_pool.size())),
+      d_workers(std::min<size_t>(d_pool.size(), d_in_flight)),
       d_context_frames((burst_timer::window_steps / 4 + d_shape.slices - 1) /
                        d_shape.slices),
-      d_ring(d_context_frames + 1 +
-             std::min(5 * d_pool.size() - 4, max_frames_in_flight)),
+      d_ring(d_context_frames + 1 + d_in_flight),
       d_finder(d_models, d_steering, settings.backstop),
       d_tracker(d_shape.fft_size / 2, d_shape.antennas > 1)
 {
 }
 
-engine::worker& engine::this_worker()
+// There is one for each thread or, if those are fewer, for each frame in flight.
+engine::worker& engine::worker_for(size_t index)
 {
-    auto& own = d_workers[thread_pool::worker()];
+    const bool by_frame = d_in_flight < size_t(d_pool.size());
+    auto& own = d_workers[by_frame ? index % d_in_flight : thread_pool::worker()];
     if (!own) {
         own = std::make_unique<worker>(d_shape);
     }
@@ -85,7 +85,7 @@ std::vector<frame_result> engine::process(const std::vector<input_frame>& frames
         return next++;
     };
     const auto transform = [&](size_t index) {
-        auto& [surveyor, room] = this_worker();
+        auto& [surveyor, room] = worker_for(index);
         room.resize(size_t(d_shape.antennas) * d_shape.samples());
         slot(index).start = frames[index].start;
         slot(index).length = frames[index].length;
@@ -99,13 +99,13 @@ std::vector<frame_result> engine::process(const std::vector<input_frame>& frames
         starts_run[index] = !before || frames[index].discontinuity || !frame.finite ||
                             before->start + d_shape.samples() != frame.start;
         if (frame.finite) {
-            this_worker().surveyor.join(starts_run[index] ? nullptr : before, frame);
+            worker_for(index).surveyor.join(starts_run[index] ? nullptr : before, frame);
         }
         return index;
     };
     const auto propose = [&](size_t index) {
         if (slot(index).finite) {
-            this_worker().surveyor.propose(d_models.bands, slot(index));
+            worker_for(index).surveyor.propose(d_models.bands, slot(index));
             check_steadiness(d_shape, slot(index));
         }
         return index;
@@ -129,7 +129,7 @@ std::vector<frame_result> engine::process(const std::vector<input_frame>& frames
     constexpr auto in_order = tbb::filter_mode::serial_in_order;
     constexpr auto parallel = tbb::filter_mode::parallel;
     d_pool.run([&] {
-        tbb::parallel_pipeline(d_ring.size() - d_context_frames - 1,
+        tbb::parallel_pipeline(d_in_flight,
                                tbb::make_filter<void, size_t>(in_order, count) &
                                    tbb::make_filter<size_t, size_t>(parallel, transform) &
                                    tbb::make_filter<size_t, size_t>(in_order, join) &
@@ -216,7 +216,9 @@ std::vector<signal_row> engine::end_run(bool seam)
 std::vector<signal_row> engine::flush()
 {
     d_last_joined = nullptr;
-    return end_run(false);
+    std::vector<signal_row> rows;
+    d_pool.run([&] { rows = end_run(false); });
+    return rows;
 }
 
 bool engine::is_reportable(const track& signal) const

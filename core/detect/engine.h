@@ -80,7 +80,7 @@ private:
         aligned_vector<sample> room;
     };
 
-    worker& this_worker();
+    worker& worker_for(size_t index);
     void follow(const surveyed_frame& frame, frame_result& result);
     std::vector<track> step(bool again, std::vector<signal_row>* on_air);
     std::vector<signal_row> end_run(bool seam);
@@ -93,6 +93,7 @@ private:
     const int64_t d_milestone_samples;
     std::atomic<float> d_threshold;
     thread_pool d_pool;
+    const size_t d_in_flight;
     std::vector<std::unique_ptr<worker>> d_workers;
     const size_t d_context_frames;
     std::vector<surveyed_frame> d_ring;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/frame_survey.h"
 #include "cpu_dispatch.h"
+#include "spectral/covariance_kernel.h"
 #include <limits>
 
 namespace arraylab {
@@ -9,7 +10,7 @@ namespace {
 constexpr float tiny = std::numeric_limits<float>::min();
 constexpr float min_proposal_confidence = 0.15f;
 constexpr float floor_rise = 1.1f; // a frame, while a bin stays above its tracked floor
-constexpr int block_slices = 8;
+constexpr int block_slices = 8, level_parts = 32;
 // An impulse has this many times the power of every other sample near it.
 constexpr float impulse_contrast = 1000;
 constexpr int impulse_reach = 32;
@@ -21,17 +22,23 @@ float median(std::vector<float> values)
     return *middle;
 }
 
-ARRAYLEARN_CPU_CLONES std::pair<float, float> log_levels(const float* power, int bins)
+// log2 of the mean bin, and of the typical one.
+std::pair<float, float> log_levels(const float* power, int bins)
 {
-    constexpr int parts = 32;
+    constexpr int parts = level_parts;
     float means[parts];
-    for (int part = 0; part < parts; part++) {
-        means[part] =
-            sum(power + part * (bins / parts), bins / parts) * parts / bins + tiny;
+    if (bins == 16 * parts) { // as usual, and far quicker
+        float quarters[4 * parts];
+        pool<4>(power, 4 * parts, quarters);
+        pool<4>(quarters, parts, means);
+    } else {
+        for (int part = 0; part < parts; part++) {
+            means[part] = sum(power + part * (bins / parts), bins / parts) * parts / bins;
+        }
     }
-    const float total = sum(means, parts) / parts;
+    const float total = sum(means, parts) / parts + tiny;
     for (float& mean : means) {
-        mean = fast_log2(mean);
+        mean = fast_log2(mean + tiny);
     }
     return { std::log2(total), sum(means, parts) / parts };
 }
@@ -92,12 +99,9 @@ static_assert(present_row + 1 == burst_rows);
 
 frame_surveyor::frame_surveyor(const frame_shape& shape)
     : d_shape(shape),
-      d_estimator(shape),
       d_extractor(shape),
       d_fft(shape.fft_size),
       d_window(centring_hann(shape.fft_size, shape.fft_size)),
-      d_planes(2 * shape.fft_size + 16),
-      d_spectrogram(shape.slices * shape.cells()),
       d_padded(shape.fft_size)
 {
 }
@@ -113,11 +117,13 @@ void frame_surveyor::transform(const antenna_samples& in, surveyed_frame& frame)
         return;
     }
     frame.features.resize(band_network_rows * d_shape.cells());
+    const power_rows odd_slices{ frame.slices[1].power, 2 * frame.slices.stride() };
     d_extractor.extract(frame.covariance.data(),
-                        d_estimator.slice_power(),
+                        frame.length == d_shape.samples() ? odd_slices
+                                                          : d_estimator->slice_power(),
                         frame.length,
                         frame.features.data(),
-                        d_spectrogram.data());
+                        nullptr);
     const auto& weights = d_extractor.weights();
     const int live = weights.size() - std::count(weights.begin(), weights.end(), 0.0f);
     frame.gains.clear();
@@ -138,57 +144,75 @@ void frame_surveyor::analyse(const antenna_samples& in, surveyed_frame& frame)
     frame.covariance.resize(size_t(d_shape.antennas) * d_shape.antennas * bins);
     frame.total.assign(frame.slice_count, 0);
     frame.quiet.assign(frame.slice_count, 0);
+    frame.pooled.resize(frame.slice_count * d_shape.cells());
+    full ? analyse_full(in, frame) : analyse_short(in, frame);
+    frame.finite = std::isfinite(sum(frame.total.data(), frame.slice_count));
 
-    // The covariance's slices are every other one of ours, and the rest lie between them.
-    d_estimator.estimate(in,
-                         length,
-                         frame.covariance.data(),
-                         [&](int antenna, int slice, auto re, auto im) {
-                             if (full) {
-                                 frame.slices.write(2 * slice + 1, antenna, re, im);
-                                 if (slice > 0) {
-                                     write_slice(in[antenna] + slice * bins - hop,
-                                                 2 * slice,
-                                                 antenna,
-                                                 frame);
-                                 }
-                             }
-                         });
     frame.head.assign(d_shape.antennas * hop, 0);
     frame.tail.resize(frame.head.size());
     for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
         const int edge = std::min(hop, length);
         std::copy_n(in[antenna], edge, &frame.head[antenna * hop]);
         std::copy_n(in[antenna] + length - edge, edge, &frame.tail[antenna * hop]);
-        for (int index = 1; index < frame.slice_count && !full; index++) {
-            const int first = (index - 1) * hop, count = std::min(bins, length - first);
+    }
+}
+
+// The odd slices tile the frame. Their covariance is summed while they are still in
+// cache.
+void frame_surveyor::analyse_full(const antenna_samples& in, surveyed_frame& frame)
+{
+    const int bins = d_shape.fft_size, most = group_slices(d_shape.antennas);
+    slice_group<cell> group{ d_shape.antennas, frame.slices.stride(), 0 };
+    for (int index = 1; index < frame.slice_count; index++) {
+        for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
+            d_fft.transform(in[antenna] + (index - 1) * bins / 2,
+                            d_window.data(),
+                            frame.slices.row(index, antenna));
+        }
+        measure_slice(index, frame);
+        if (index % 2) {
+            group.slices[group.count++] = frame.slices[index].cells;
+        }
+        if (group.count == most || index + 1 == frame.slice_count) {
+            add_covariance(group,
+                           { frame.covariance.data(),
+                             bins,
+                             1.0f / d_shape.slices,
+                             index < 2 * most });
+            group.count = 0;
+        }
+    }
+}
+
+void frame_surveyor::analyse_short(const antenna_samples& in, surveyed_frame& frame)
+{
+    const int bins = d_shape.fft_size;
+    auto& estimator = d_estimator ? *d_estimator : d_estimator.emplace(d_shape);
+    estimator.estimate(in, frame.length, frame.covariance.data());
+    for (int index = 1; index < frame.slice_count; index++) {
+        const int first = (index - 1) * bins / 2,
+                  count = std::min(bins, frame.length - first);
+        for (int antenna = 0; antenna < d_shape.antennas; antenna++) {
             std::fill(std::copy_n(in[antenna] + first, count, d_padded.begin()),
                       d_padded.end(),
                       0);
-            write_slice(d_padded.data(), index, antenna, frame);
+            d_fft.transform(
+                d_padded.data(), d_window.data(), frame.slices.row(index, antenna));
         }
-    }
-    frame.finite = true;
-    for (int index = 1; index < frame.slice_count; index++) {
         measure_slice(index, frame);
-        frame.finite &= std::isfinite(frame.total[index]);
     }
 }
 
-void frame_surveyor::write_slice(const sample* in,
-                                 int index,
-                                 int antenna,
-                                 surveyed_frame& frame)
+ARRAYLEARN_CPU_CLONES void frame_surveyor::measure_slice(int index,
+                                                         surveyed_frame& frame) const
 {
-    float *re = d_planes.data(), *im = re + d_shape.fft_size + 16;
-    d_fft.transform(in, d_window.data(), re, im);
-    frame.slices.write(index, antenna, re, im);
-}
-
-void frame_surveyor::measure_slice(int index, surveyed_frame& frame) const
-{
+    const float* power = frame.slices[index].power;
+    const int cells = d_shape.cells();
+    float* pooled = &frame.pooled[index * cells];
+    pool<cell_bins>(power, cells, pooled);
     std::tie(frame.total[index], frame.quiet[index]) =
-        log_levels(frame.slices[index].power, d_shape.fft_size);
+        cells % level_parts ? log_levels(power, d_shape.fft_size)
+                            : log_levels(pooled, cells);
 }
 
 // An impulse lifts every bin of its slices, so only such slices are searched, and the
@@ -237,7 +261,7 @@ void frame_surveyor::join(const surveyed_frame* before, surveyed_frame& frame)
             std::copy_n(&before->tail[antenna * hop], hop, d_padded.begin());
         }
         std::copy_n(&frame.head[antenna * hop], hop, d_padded.begin() + hop);
-        write_slice(d_padded.data(), 0, antenna, frame);
+        d_fft.transform(d_padded.data(), d_window.data(), frame.slices.row(0, antenna));
     }
     measure_slice(0, frame);
     if (!before) {
@@ -301,10 +325,11 @@ ARRAYLEARN_CPU_CLONES void frame_surveyor::describe_bursts(surveyed_frame& frame
     total_mean /= count;
     for (int place = 0, in_block = 0; place < count; place++) {
         float* power = scratch(0);
-        pool<cell_bins>(frame.slices[used[place]].power, cells, power);
+        const float* pooled = &frame.pooled[used[place] * cells];
+        const float per_unit = 1 / unit, per_slice = 1.0f / count;
         for (long n = 0; n < cells; n++) {
-            power[n] *= 1 / unit;
-            scratch(squares)[n] += power[n] * power[n] / count;
+            power[n] = pooled[n] * per_unit;
+            scratch(squares)[n] += power[n] * power[n] * per_slice;
         }
         spread<1>(power, cells, scratch(1));
         spread<3>(scratch(1), cells, scratch(2));
@@ -377,10 +402,9 @@ void frame_surveyor::propose(const network& bands, surveyed_frame& frame)
         return;
     }
     const interval time{ start, start + frame.length };
-    const auto outputs = bands({ band_network_rows,
-                                 d_shape.cells(),
-                                 { frame.features.begin(), frame.features.end() },
-                                 { { { time, { 0, bins } }, time, 0, cell_bins } } });
+    const view_place place{ { time, { 0, bins } }, time, 0, cell_bins };
+    const auto outputs =
+        bands({ 1, band_network_rows, d_shape.cells(), frame.features.data(), &place });
     const auto &rows = outputs.at(0), &floor = outputs.at(1);
     const bool has_steadiness =
         outputs.size() > 2 && 3 * outputs[2].size() == rows.size();

@@ -6,6 +6,7 @@
 #include "spectral/covariance_estimator.h"
 #include "spectral/feature_extractor.h"
 #include "spectral/spectrogram.h"
+#include <optional>
 
 namespace arraylab {
 
@@ -22,6 +23,7 @@ struct surveyed_frame {
     int slice_count = 0;
     index_range whole_slices;        //!< the rest were padded with zeros
     std::vector<sample> head, tail;  //!< [antennas, half a slice]
+    aligned_vector<float> pooled;    //!< [slices, cells]: the slices' power
     std::vector<float> total, quiet; //!< [slices]: log2 of the mean and the typical bin
 
     aligned_vector<float> covariance; //!< as covariance_estimator gives it
@@ -53,16 +55,17 @@ public:
 
 private:
     void analyse(const antenna_samples& in, surveyed_frame& frame);
+    void analyse_full(const antenna_samples& in, surveyed_frame& frame);
+    void analyse_short(const antenna_samples& in, surveyed_frame& frame);
     bool blank_impulses(antenna_samples& in, surveyed_frame& frame);
-    void write_slice(const sample* in, int index, int antenna, surveyed_frame& frame);
     void measure_slice(int index, surveyed_frame& frame) const;
     void describe_bursts(surveyed_frame& frame);
 
     const frame_shape d_shape;
-    covariance_estimator d_estimator;
+    std::optional<covariance_estimator> d_estimator; // Only short frames need it.
     feature_extractor d_extractor;
     fft d_fft;
-    aligned_vector<float> d_window, d_planes, d_cells, d_spectrogram;
+    aligned_vector<float> d_window, d_cells;
     aligned_vector<sample> d_padded, d_blanked;
 };
 

@@ -16,26 +16,44 @@ struct view_place {
     double step;   //!< from one column to the next
 };
 
-struct network_input {
-    int rows, columns;
-    std::vector<float> values;      //!< [views, rows, columns]
-    std::vector<view_place> places; //!< [views]
-
-    //! Adds a view, all zeros, which lasts until the next.
-    float* add(const view_place& place)
-    {
-        places.push_back(place);
-        values.resize(values.size() + size_t(rows) * columns);
-        return &values[values.size() - size_t(rows) * columns];
-    }
+//! Some views for one call. Its arrays last as long as that.
+struct network_batch {
+    int views, rows, columns;
+    const float* values;      //!< [views, rows, columns]
+    const view_place* places; //!< [views]
 };
 
-//! Gives each of its outputs flattened, with the views outermost.
-using network = std::function<std::vector<std::vector<float>>(const network_input&)>;
+//! Each of its outputs flattened, with the views outermost.
+using network_outputs = std::vector<std::vector<float>>;
+
+//! Several threads may call one at once.
+using network = std::function<network_outputs(const network_batch&)>;
+
+//! Views that are being made. Threads may fill different ones at once.
+struct network_input {
+    int rows, columns;
+    std::vector<float> values;
+    std::vector<view_place> places;
+
+    network_input(int rows, int columns, size_t views = 0) : rows(rows), columns(columns)
+    {
+        resize(views);
+    }
+
+    size_t size() const { return places.size(); }
+    float* view(size_t index) { return &values[index * rows * columns]; }
+
+    //! New views are all zeros.
+    void resize(size_t views);
+    void append(const network_input& others);
+
+    //! Many views go in several calls, which other threads may take.
+    network_outputs show_to(const network& model) const;
+};
 
 struct networks {
     //! A frame's features -> proposals [n, 3], its noise floor [bins / 16], and perhaps
-    //! each proposal's steadiness [n]. Several threads may call this one at once.
+    //! each proposal's steadiness [n].
     network bands;
     //! A band's features over time -> probabilities [4, steps]: see burst_timer.
     network timing;

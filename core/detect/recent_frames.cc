@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/recent_frames.h"
+#include "cpu_dispatch.h"
 
 namespace arraylab {
 
@@ -17,16 +18,24 @@ recent_frames::recent_frames(const frame_shape& shape,
            1,
            {} },
       whole(all),
+      pooled{ 0, shape.cells(), all.first_time, all.step, 0, cell_bins, {} },
       run{ run_start, double(newest.start + newest.length) },
       earlier_horizon((again ? run.high : newest.start) - all.step),
       closing(again || newest.length < shape.samples())
 {
+    const size_t most = frames.size() * (2 * shape.slices + 1);
+    for (auto* each : { &all, &whole, &pooled }) {
+        each->slices.reserve(most);
+    }
+    total.reserve(most);
+    quiet.reserve(most);
     for (const auto* frame : frames) {
         const auto [first, end] = frame->whole_slices;
         for (int index = 0; index < frame->slice_count; index++) {
             const int nearest = std::clamp(index, first, end - 1);
             all.slices.push_back(frame->slices[index]);
             whole.slices.push_back(frame->slices[nearest]);
+            pooled.slices.push_back({ nullptr, &frame->pooled[nearest * pooled.bins] });
             total.push_back(frame->total[nearest]);
             quiet.push_back(frame->quiet[nearest]);
         }
@@ -41,7 +50,7 @@ float recent_frames::noise_in(interval band) const
     return sum(&newest.noise[first], count) / count;
 }
 
-bool recent_frames::is_unchanged(interval band) const
+ARRAYLEARN_CPU_CLONES bool recent_frames::is_unchanged(interval band) const
 {
     if (!previous) {
         return false;

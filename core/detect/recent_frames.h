@@ -10,7 +10,8 @@ struct recent_frames {
     const surveyed_frame& newest;
     const surveyed_frame* previous; //!< null in a run's first frame
     spectrogram all;                //!< from which samples can be synthesised
-    spectrogram whole; //!< the same, with each padded slice replaced by its neighbour
+    spectrogram whole;  //!< the same, with each padded slice replaced by its neighbour
+    spectrogram pooled; //!< `whole`'s power alone, in cells
     std::vector<float> total, quiet; //!< [slices]: log2 of the mean and the typical bin
     interval run;                    //!< so far
     double earlier_horizon;          //!< as it was when the last frame was the newest
@@ -25,6 +26,12 @@ struct recent_frames {
     //! Up to here, every sample is in the spectrogram at its full weight.
     double horizon() const { return closing ? run.high : all.last_time(); }
     interval seen() const { return { all.first_time, horizon() }; }
+
+    //! Where a stretch of this width may be summed from: cells do, if it is wide.
+    const spectrogram& power_for(const spectrogram& source, double width) const
+    {
+        return &source == &whole && width >= 32 * cell_bins ? pooled : source;
+    }
 
     //! The mean noise in one of a band's bins, as slices give power.
     float noise_in(interval band) const;

@@ -155,7 +155,8 @@ deinterleaver::deinterleaver(std::string_view datatype,
                              std::vector<size_t> picked)
     : d_num_channels(num_channels),
       d_picked(std::move(picked)),
-      d_is_complex(datatype.substr(0, 1) == "c")
+      d_is_complex(datatype.substr(0, 1) == "c"),
+      d_only_copies(datatype == "cf32_le" && num_channels == 1 && d_picked.size() == 1)
 {
     const auto is_absent = [&](size_t channel) { return channel >= num_channels; };
     if (d_picked.empty() || std::any_of(d_picked.begin(), d_picked.end(), is_absent))

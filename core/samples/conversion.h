@@ -23,13 +23,16 @@ public:
 
     size_t row_bytes() const { return d_sample_bytes * d_num_channels; }
 
+    //! Whether the rows are one channel's samples, just as we hold them.
+    bool only_copies() const { return d_only_copies; }
+
     //! Writes \p count samples from \p first on, to one output for each picked channel.
     void read(const char* rows, size_t count, sample* const* outputs, size_t first) const;
 
 private:
     size_t d_num_channels, d_sample_bytes;
     std::vector<size_t> d_picked;
-    bool d_is_complex, d_swap_bytes;
+    bool d_is_complex, d_swap_bytes, d_only_copies;
     void (*d_read_tile)(const char*, size_t, size_t, bool, bool, float*);
 };
 

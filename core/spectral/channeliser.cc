@@ -86,17 +86,15 @@ const spectrogram& channeliser::resolve(const spectrogram& whole,
     const double first_start = (first_time - step - whole.time_of(used.first)) / period;
 
     d_store.reshape(whole.antennas, wanted.fft_size, count);
-    d_planes.resize(std::max<size_t>(d_planes.size(), 2 * wanted.fft_size));
     const float* window = window_of(wanted);
     auto& forward = fft_of(wanted.fft_size);
     for (int antenna = 0; antenna < whole.antennas; antenna++) {
         const sample* samples = synthesise(whole, part, used, antenna);
-        float *re = &d_planes[0], *im = &d_planes[wanted.fft_size];
         for (int index = 0; index < count; index++) {
             const long start = std::lround(first_start) + index * (wanted.window / 2);
-            forward.transform(
-                samples + std::clamp(start, 0L, last_start), window, re, im);
-            d_store.write(index, antenna, re, im);
+            forward.transform(samples + std::clamp(start, 0L, last_start),
+                              window,
+                              d_store.row(index, antenna));
         }
     }
     const double lowest = part.first_bin + 0.5 - bin_width / 2;

@@ -73,7 +73,7 @@ feature_extractor::feature_extractor(const frame_shape& shape)
 }
 
 ARRAYLEARN_CPU_CLONES void feature_extractor::extract(const float* covariance,
-                                                      const float* slice_power,
+                                                      power_rows slice_power,
                                                       int length,
                                                       float* features,
                                                       float* spectrogram)
@@ -181,26 +181,30 @@ void feature_extractor::add_directions(const float* covariance)
     }
 }
 
-void feature_extractor::add_slices(const float* slice_power,
-                                   int slices,
-                                   float* spectrogram)
+void feature_extractor::add_slices(power_rows slice_power, int slices, float* spectrogram)
 {
     const int bins = d_shape.fft_size, count = d_shape.cells();
     std::fill(d_gain.begin(), d_gain.end(), tiny * slices);
     for (int slice = 0; slice < slices; slice++) {
-        add_to(d_gain.data(), slice_power + slice * bins, bins);
+        add_to(d_gain.data(), slice_power[slice], bins);
     }
     for (int k = 0; k < bins; k++) {
         d_gain[k] = d_scales[0].level[k] * slices / d_gain[k];
     }
-    for (int slice = 0; slice < slices; slice++, slice_power += bins) {
+    for (int slice = 0; slice < slices; slice++) {
+        const float* power = slice_power[slice];
         for (int k = 0; k < bins; k++) {
-            d_plane[k] = (slice_power[k] + tiny) * d_gain[k];
+            d_plane[k] = (power[k] + tiny) * d_gain[k];
         }
         add_plane(&scale::temporal);
-        std::copy_n(cells(), count, spectrogram + slice * count);
+        if (spectrogram) {
+            std::copy_n(cells(), count, spectrogram + slice * count);
+        }
     }
-    std::fill(spectrogram + slices * count, spectrogram + d_shape.slices * count, 0.0f);
+    if (spectrogram) {
+        std::fill(
+            spectrogram + slices * count, spectrogram + d_shape.slices * count, 0.0f);
+    }
 }
 
 // Adds d_plane, one component of every bin's signature, to the sums at each scale.

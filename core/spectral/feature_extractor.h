@@ -19,15 +19,24 @@ inline float relative_level(float power, float reference)
            fast_log2(ratio > 0x1p-12f ? std::min(ratio, 0x1p32f) : 0x1p-12f);
 }
 
+//! [slices, bins]: a frame's power, summed over the antennas.
+struct power_rows {
+    const float* first;
+    long stride;
+
+    const float* operator[](long slice) const { return first + slice * stride; }
+};
+
 //! The fast model's input. python/arraylab/frontend.py is the reference, and says why.
 class feature_extractor
 {
 public:
     explicit feature_extractor(const frame_shape& shape);
 
-    //! Writes `features`, [48, cells], and `spectrogram`, [slices, cells].
+    //! Writes `features`, [48, cells], and `spectrogram`, [slices, cells], if there is
+    //! one.
     void extract(const float* covariance,
-                 const float* slice_power,
+                 power_rows slice_power,
                  int length,
                  float* features,
                  float* spectrogram);
@@ -55,7 +64,7 @@ private:
     void weigh_antennas(const float* covariance);
     void set_levels(const float* covariance);
     void add_directions(const float* covariance);
-    void add_slices(const float* slice_power, int slices, float* spectrogram);
+    void add_slices(power_rows slice_power, int slices, float* spectrogram);
     void add_plane(signature scale::*which);
     void describe(const scale& scale, int slices, float* rows) const;
     void write_context(int length, float* rows);

@@ -27,6 +27,16 @@ split(const sample* in, long size, float* __restrict re, float* __restrict im)
     }
 }
 
+ARRAYLEARN_CPU_CLONES void pack(const sample* in, long size, slice_row out)
+{
+#pragma omp simd
+    for (long n = 0; n < size; n++) {
+        const float re = in[n].real(), im = in[n].imag();
+        out.cells[n] = to_cell(re, im);
+        out.power[n] = re * re + im * im + (out.first ? 0.0f : out.power[n]);
+    }
+}
+
 fftwf_complex* as_fftw(sample* values)
 {
     return reinterpret_cast<fftwf_complex*>(values);
@@ -70,11 +80,25 @@ void fft::transform(const sample* in, const float* window, float* re, float* im)
         return stockham::transform(
             d_size, in, window, d_plan->twiddles.data(), d_scratch.data(), re, im);
     }
+    split(by_fftw(in, window), d_size, re, im);
+}
+
+void fft::transform(const sample* in, const float* window, slice_row out)
+{
+    if (!d_plan->fftw) {
+        return stockham::transform(
+            d_size, in, window, d_plan->twiddles.data(), d_scratch.data(), out);
+    }
+    pack(by_fftw(in, window), d_size, out);
+}
+
+const sample* fft::by_fftw(const sample* in, const float* window)
+{
     auto* windowed = reinterpret_cast<sample*>(d_scratch.data());
     auto* spectrum = windowed + (d_size + 7) / 8 * 8; // aligned, as it was planned
     apply_window(in, window, d_size, windowed);
     fftwf_execute_dft(d_plan->fftw, as_fftw(windowed), as_fftw(spectrum));
-    split(spectrum, d_size, re, im);
+    return spectrum;
 }
 
 aligned_vector<float> centring_hann(int length, int size)

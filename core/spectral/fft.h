@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "vectors.h"
+#include "spectral/spectrogram.h"
 
 struct fftwf_plan_s;
 
@@ -18,9 +18,13 @@ public:
     //! Each array holds size() values.
     void transform(const sample* in, const float* window, float* re, float* im);
 
+    //! The same into a spectrogram, whose next slice is taken to start half of one later.
+    void transform(const sample* in, const float* window, slice_row out);
+
 private:
     struct plan;
     static const plan& plan_for(int size);
+    const sample* by_fftw(const sample* in, const float* window);
 
     int d_size;
     const plan* d_plan;

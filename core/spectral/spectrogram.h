@@ -23,25 +23,44 @@ struct slice {
     const float* power; //!< [bins], summed over the antennas
 };
 
+//! Where one antenna's spectrum goes.
+struct slice_row {
+    cell* cells;
+    float* power;
+    bool first; //!< Its power replaces the sum so far.
+};
+
 //! Room for slices. Loops may read up to a vector past the last bin.
 class slice_store
 {
 public:
     static constexpr int padding = 16;
 
-    void reshape(int antennas, int bins, int count);
+    void reshape(int antennas, int bins, int count)
+    {
+        d_antennas = antennas;
+        d_bins = bins;
+        const size_t values = count * stride();
+        d_cells.resize(std::max(d_cells.size(), antennas * values));
+        d_power.resize(std::max(d_power.size(), values));
+    }
 
-    //! Antenna 0 must come first.
-    void write(int index, int antenna, const float* re, const float* im);
+    //! Antenna 0 must be written first.
+    slice_row row(long index, int antenna)
+    {
+        return { &d_cells[(index * d_antennas + antenna) * stride()],
+                 &d_power[index * stride()],
+                 antenna == 0 };
+    }
 
     slice operator[](long index) const
     {
         return { &d_cells[index * d_antennas * stride()], &d_power[index * stride()] };
     }
 
-private:
     long stride() const { return d_bins + padding; }
 
+private:
     int d_antennas = 0, d_bins = 0;
     aligned_vector<cell> d_cells;
     aligned_vector<float> d_power;

@@ -112,12 +112,57 @@ HWY_INLINE void store_transposed(const reals* rows, float* out)
     }
 }
 
-HWY_INLINE void first_pass(long size,
+// The last pass writes to one of these two.
+struct planes {
+    float *re, *im;
+
+    HWY_INLINE void prepare(long) const {}
+    HWY_INLINE void store(long n, const complexes& value) const
+    {
+        hn::StoreU(value.re, d, re + n);
+        hn::StoreU(value.im, d, im + n);
+    }
+};
+
+// A spectrogram is too large for the cache. Its rows, and the samples that come next, are
+// fetched a line at a time while the arithmetic goes on.
+struct packed_row {
+    slice_row row;
+    const float* next_samples;
+
+    HWY_INLINE void prepare(long n) const
+    {
+        __builtin_prefetch(row.cells + n, 1, 2);
+        if (row.first) {
+            __builtin_prefetch(row.power + n, 1, 2);
+        }
+    }
+    HWY_INLINE void store(long n, const complexes& value) const
+    {
+        constexpr hn::RebindToUnsigned<tag> bits;
+        const auto rounded = [&](reals part) HWY_ATTR {
+            return hn::Add(hn::BitCast(bits, part), hn::Set(bits, 0x8000));
+        };
+        hn::StoreU(hn::OrAnd(hn::ShiftRight<16>(rounded(value.im)),
+                             rounded(value.re),
+                             hn::Set(bits, 0xffff0000)),
+                   bits,
+                   row.cells + n);
+        const auto before = row.first ? hn::Zero(d) : hn::LoadU(d, row.power + n);
+        hn::StoreU(hn::MulAdd(value.re, value.re, hn::MulAdd(value.im, value.im, before)),
+                   d,
+                   row.power + n);
+        __builtin_prefetch(next_samples + n, 0, 2);
+    }
+};
+
+template <typename Size, typename Out>
+HWY_INLINE void first_pass(Size size,
                            const float* in,
                            const float* window,
                            const float* twiddles,
-                           float* re,
-                           float* im)
+                           planes data,
+                           const Out out)
 {
     const long columns = size / first_radix;
     for (long column = 0; column < columns; column += lanes) {
@@ -129,6 +174,9 @@ HWY_INLINE void first_pass(long size,
                 unzip(hn::LoadU(d, in + 2 * n), hn::LoadU(d, in + 2 * n + lanes));
             const auto weight = hn::LoadU(d, window + n);
             x[k] = { hn::Mul(i, weight), hn::Mul(q, weight) };
+            if (k * lanes % 16 == 0) {
+                out.prepare(column * first_radix + k * lanes);
+            }
         }
         dft<first_radix>(x, y);
         reals real[first_radix], imag[first_radix];
@@ -140,28 +188,31 @@ HWY_INLINE void first_pass(long size,
             real[k] = z.re;
             imag[k] = z.im;
         }
-        store_transposed(real, re + column * first_radix);
-        store_transposed(imag, im + column * first_radix);
+        store_transposed(real, data.re + column * first_radix);
+        store_transposed(imag, data.im + column * first_radix);
     }
 }
 
-struct planes {
-    float *re, *im;
-    planes operator+(long offset) const { return { re + offset, im + offset }; }
-};
-
-// [radix, groups, 16] -> the same, with `stride` along the first axis
-template <long radix, bool last>
-HWY_NOINLINE void
-later_pass(long groups, const float* twiddles, planes in, planes out, long stride)
+// [radix, groups, 16] from `from` on -> the same from `to` on, with `stride` along the
+// first axis. Offsets travel in registers: a struct would wait for the stores before it.
+template <long radix, bool last, typename Out>
+HWY_NOINLINE void later_pass(long groups,
+                             const float* twiddles,
+                             const planes& data,
+                             long from,
+                             const Out& output,
+                             long to,
+                             long stride)
 {
+    const float *re = data.re + from, *im = data.im + from;
+    const Out out = output;
     for (long group = 0; group < groups; group++, twiddles += 2 * radix) {
         for (long column = 0; column < first_radix; column += lanes) {
             complexes x[radix], y[radix];
 #pragma GCC unroll 16
             for (long k = 0; k < radix; k++) {
                 const long n = (k * groups + group) * first_radix + column;
-                x[k] = { hn::Load(d, in.re + n), hn::Load(d, in.im + n) };
+                x[k] = { hn::Load(d, re + n), hn::Load(d, im + n) };
             }
             dft<radix>(x, y);
 #pragma GCC unroll 16
@@ -170,9 +221,7 @@ later_pass(long groups, const float* twiddles, planes in, planes out, long strid
                     const float* turn = twiddles + 2 * k;
                     y[k] = times(y[k], hn::Set(d, turn[0]), hn::Set(d, turn[1]));
                 }
-                const long n = k * stride + group * first_radix + column;
-                hn::StoreU(y[k].re, d, out.re + n);
-                hn::StoreU(y[k].im, d, out.im + n);
+                out.store(to + k * stride + group * first_radix + column, y[k]);
             }
         }
     }
@@ -180,40 +229,84 @@ later_pass(long groups, const float* twiddles, planes in, planes out, long strid
 
 // What is left is `points` rows of 16 columns. One pass turns it, in place, into `radix`
 // smaller transforms, whose outputs interleave; the last writes rows `stride` apart.
-void later_passes(
-    long points, const float* twiddles, planes data, planes out, long stride)
+template <typename Out>
+void later_passes(long points,
+                  const float* twiddles,
+                  const planes& data,
+                  long from,
+                  const Out& out,
+                  long to,
+                  long stride)
 {
     const long radix = next_radix(points), groups = points / radix;
+    const auto pass =
+        radix == 16 ? later_pass<16, false, planes> : later_pass<8, false, planes>;
+    const auto last_pass = [](long left) {
+        return left == 16  ? later_pass<16, true, Out>
+               : left == 8 ? later_pass<8, true, Out>
+                           : later_pass<4, true, Out>;
+    };
     if (groups == 1) {
-        const auto pass = radix == 16  ? later_pass<16, true>
-                          : radix == 8 ? later_pass<8, true>
-                                       : later_pass<4, true>;
-        return pass(1, twiddles, data, out, stride);
+        return last_pass(points)(1, twiddles, data, from, out, to, stride);
     }
-    const auto pass = radix == 16 ? later_pass<16, false> : later_pass<8, false>;
-    pass(groups, twiddles, data, data, groups * first_radix);
+    const long rows = groups * first_radix;
+    pass(groups, twiddles, data, from, data, from, rows);
     for (long k = 0; k < radix; k++) {
-        later_passes(groups,
-                     twiddles + 2 * points,
-                     data + k * groups * first_radix,
-                     out + k * stride,
-                     radix * stride);
+        if (next_radix(groups) == groups) {
+            last_pass(groups)(
+                1, nullptr, data, from + k * rows, out, to + k * stride, radix * stride);
+        } else {
+            later_passes(groups,
+                         twiddles + 2 * points,
+                         data,
+                         from + k * rows,
+                         out,
+                         to + k * stride,
+                         radix * stride);
+        }
     }
 }
 
-void all_passes(int size,
+template <typename Out>
+void all_passes(long size,
                 const sample* in,
                 const float* window,
                 const float* twiddles,
                 float* scratch,
-                float* re,
-                float* im)
+                const Out& out)
 {
     // The padding keeps the planes in different cache sets.
     const planes data{ scratch, scratch + size + 48 };
-    first_pass(
-        size, reinterpret_cast<const float*>(in), window, twiddles, data.re, data.im);
-    later_passes(size / first_radix, twiddles + 2 * size, data, { re, im }, first_radix);
+    const auto* parts = reinterpret_cast<const float*>(in);
+    // Strides that the compiler knows take no registers, which saves an eighth.
+    if (constexpr std::integral_constant<long, 2048> usual; size == usual) {
+        first_pass(usual, parts, window, twiddles, data, out);
+    } else {
+        first_pass(size, parts, window, twiddles, data, out);
+    }
+    later_passes(size / first_radix, twiddles + 2 * size, data, 0, out, 0, first_radix);
+}
+
+void to_planes(int size,
+               const sample* in,
+               const float* window,
+               const float* twiddles,
+               float* scratch,
+               float* re,
+               float* im)
+{
+    all_passes(size, in, window, twiddles, scratch, planes{ re, im });
+}
+
+void to_row(int size,
+            const sample* in,
+            const float* window,
+            const float* twiddles,
+            float* scratch,
+            slice_row out)
+{
+    const auto* next = reinterpret_cast<const float*>(in + size);
+    all_passes(size, in, window, twiddles, scratch, packed_row{ out, next });
 }
 
 } // namespace arraylab::stockham::HWY_NAMESPACE
@@ -222,7 +315,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace arraylab::stockham {
 
-HWY_EXPORT(all_passes);
+HWY_EXPORT(to_planes);
+HWY_EXPORT(to_row);
 
 aligned_vector<float> twiddles(int size)
 {
@@ -257,7 +351,17 @@ void transform(int size,
                float* re,
                float* im)
 {
-    HWY_DYNAMIC_DISPATCH(all_passes)(size, in, window, twiddles, scratch, re, im);
+    HWY_DYNAMIC_DISPATCH(to_planes)(size, in, window, twiddles, scratch, re, im);
+}
+
+void transform(int size,
+               const sample* in,
+               const float* window,
+               const float* twiddles,
+               float* scratch,
+               slice_row out)
+{
+    HWY_DYNAMIC_DISPATCH(to_row)(size, in, window, twiddles, scratch, out);
 }
 
 } // namespace arraylab::stockham

@@ -3,7 +3,7 @@
 // Distributions build FFTW without AVX2 or AVX-512, and it needs two more passes.
 #pragma once
 
-#include "vectors.h"
+#include "spectral/spectrogram.h"
 
 namespace arraylab::stockham {
 
@@ -20,5 +20,12 @@ void transform(int size,
                float* scratch,
                float* re,
                float* im);
+
+void transform(int size,
+               const sample* in,
+               const float* window,
+               const float* twiddles,
+               float* scratch,
+               slice_row out);
 
 } // namespace arraylab::stockham

@@ -15,15 +15,15 @@ burst heard(interval time, interval band, bool ongoing)
 // Stand-ins for the networks: one fixed band, which is on wherever its level is high.
 networks plain_networks(interval band)
 {
-    const auto bands = [=](const network_input& input) {
+    const auto bands = [=](const network_batch& input) {
         return std::vector<std::vector<float>>{
             { float(band.low), float(band.high), 0.9f },
             std::vector<float>(input.columns * cell_bins / floor_bins)
         };
     };
-    const auto timing = [](const network_input& input) {
-        std::vector<float> curves(input.places.size() * 4 * input.columns);
-        for (size_t view = 0; view < input.places.size(); view++) {
+    const auto timing = [](const network_batch& input) {
+        std::vector<float> curves(input.views * 4 * input.columns);
+        for (size_t view = 0; view < size_t(input.views); view++) {
             for (int n = 0; n < input.columns; n++) {
                 curves[view * 4 * input.columns + n] =
                     input.values[view * input.rows * input.columns + n] > 1;
@@ -107,7 +107,7 @@ TEST_CASE("a frame with more bands than can be timed sheds the rest, and counts 
 {
     const frame_shape shape(1, 8192, 4);
     auto models = plain_networks({});
-    models.bands = [](const network_input&) {
+    models.bands = [](const network_batch&) {
         std::vector<float> rows;
         for (float lower = 0; lower < 8000; lower += 10) {
             rows.insert(rows.end(), { lower, lower + 8, 0.9f });

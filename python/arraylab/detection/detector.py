@@ -44,9 +44,7 @@ class Detector:
         self._timing = timing
         self._rows = BAND_ROWS if self.model.declared_shapes()[0][0] == BAND_ROWS else FEATURE_ROWS
         if model:  # One that cannot take these frames is refused now, not in a running flowgraph.
-            self.propose(np.zeros((1, BAND_ROWS, self.shape.fft_size // CELL_BINS), np.float32))
-            self.time(np.zeros((1, TIMING_ROWS, TIMING_STEPS), np.float32))
-            self.judge(np.zeros((1, ZOOM_ROWS, ZOOM_BINS), np.float32))
+            self._check()
 
     def propose(self, features: Floats) -> Sequence[Floats]:
         """[frames, 64, cells] -> proposals [frames, n, 3], floor [frames, bins / 16], and
@@ -67,22 +65,29 @@ class Detector:
         )
 
     def time(self, activity: Floats) -> Sequence[Floats]:
-        return _checked(self._timing, activity, [(4, activity.shape[2])])
+        return self._timing.run(activity)
 
     def judge(self, views: Floats) -> Sequence[Floats]:
-        return _checked(self._zoom, views, [(5,), (3,)]) if self._zoom else ()
+        return self._zoom.run(views) if self._zoom else ()
 
     def _propose(self, features: Floats) -> list[Floats]:
-        points = features.shape[2] * CELL_BINS // FLOOR_BINS
         if self._rows == BAND_ROWS:
-            return _checked(self.model, features, [(3,), (points,), ()])
-        outputs = _checked(self.model, features[:, : self._rows], [(3,), (points,)])
+            return self.model.run(features)
+        outputs = self.model.run(features[:, : self._rows])
         return [*outputs, np.zeros_like(outputs[0][..., 0])]
 
+    def _check(self) -> None:
+        for bins in self.shape.fft_size, *[COARSE_BINS] * (self.shape.fft_size > WIDEST_VIEW_BINS):
+            endings = [(3,), (bins // FLOOR_BINS,), ()][: 2 + (self._rows == BAND_ROWS)]
+            _check_outputs(self.model, (self._rows, bins // CELL_BINS), endings)
+        _check_outputs(self._timing, (TIMING_ROWS, TIMING_STEPS), [(4, TIMING_STEPS)])
+        if self._zoom:
+            _check_outputs(self._zoom, (ZOOM_ROWS, ZOOM_BINS), [(5,), (3,)])
 
-def _checked(network: Runner, batch: Floats, endings: list[tuple[int, ...]]) -> list[Floats]:
+
+def _check_outputs(network: Runner, view: tuple[int, int], endings: list[tuple[int, ...]]) -> None:
     """`endings` are the last dimensions that each output must have."""
-    outputs = network.run(batch)
+    outputs = network.run(batch := np.zeros((1, *view), np.float32))
     if len(outputs) != len(endings) or any(
         output.shape[1:][output.ndim - 1 - len(ending) :] != ending or len(output) != len(batch)
         for output, ending in zip(outputs, endings, strict=False)
@@ -91,4 +96,3 @@ def _checked(network: Runner, batch: Floats, endings: list[tuple[int, ...]]) -> 
         raise InputError(f"{network.name}: its outputs, {shapes}, are not a detector's")
     if not all(np.isfinite(output).all() for output in outputs):
         raise InputError(f"{network.name}: its output is not finite; the model is corrupt")
-    return outputs

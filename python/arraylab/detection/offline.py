@@ -56,8 +56,9 @@ def batches(
         *(span or (0, recording.num_samples)),
     )
     count = min(max(BATCH_SAMPLES // (length * recording.num_channels), 8), MAX_BATCH_FRAMES)
+    reader = recording.file_reader() or read
     while batch := list(islice(frames, count)):
-        yield batch, read
+        yield batch, reader
 
 
 def stream_for(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arraylab._core.samples import FileReader
 from arraylab.errors import InputError
 from arraylab.recording import limits
 from arraylab.recording.compressed_format import COMPRESSED
@@ -18,7 +19,7 @@ from arraylab.recording.metadata import identity
 from arraylab.recording.options import ReadOptions
 from arraylab.recording.plausibility import check_samples, tells_of_silence
 from arraylab.recording.source import Annotation, Source, Stream
-from arraylab.recording.storage import Samples
+from arraylab.recording.storage import SampleFile, Samples
 from arraylab.recording.timeline import Capture, join_segments
 
 
@@ -112,6 +113,15 @@ class Recording:
         samples = np.empty((self.num_channels, count), np.complex64)
         self.read_into(start, list(samples))
         return samples
+
+    def file_reader(self) -> FileReader | None:
+        """For the detector's engine, if the samples lie in plain files."""
+        reader = FileReader()
+        for stream, channels, places in self._routes:
+            if not isinstance(stream.samples, SampleFile):
+                return None
+            stream.samples.add_to(reader, channels, places)
+        return reader
 
     def _oddities(
         self, streams: Sequence[Stream], timelines: Sequence[Sequence[Capture]]

@@ -7,8 +7,7 @@ import stat
 import tempfile
 import weakref
 from array import array
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from arraylab._core.samples import read_rows
+from arraylab._core.samples import FileReader, OpenSampleFile
 from arraylab.errors import InputError
 from arraylab.files import reporting_os_errors
 from arraylab.recording.datatypes import Datatype
@@ -114,7 +113,6 @@ class SampleFile:
         if self.num_samples == 0:
             raise InputError(f"{region.name}: holds no whole sample")
         self.num_bytes = self.num_samples * self.row_bytes
-        self._needs_decoding = num_channels > 1 or datatype.name != "cf32_le"
 
     @property
     def has_sigmf_type(self) -> bool:
@@ -136,55 +134,20 @@ class SampleFile:
         return hashlib.sha256(b"".join(self.stored_bytes(at, 2**16) for at in starts)).hexdigest()
 
     def read_into(self, start: int, channels: Sequence[int], outputs: Sequence[Samples]) -> None:
-        position = start * self.row_bytes
-        with reporting_os_errors(self.region.name, "read"):
-            if self._needs_decoding:
-                file = open_file(self, self.region.path)
-                complete = read_rows(
-                    file.descriptor,
-                    list(self._extents(position, len(outputs[0]) * self.row_bytes)),
-                    self.datatype.name,
-                    self.num_channels,
-                    channels,
-                    outputs,
-                )
-            else:
-                complete = self._fill(position, outputs[0].view(np.uint8).data)
-        self._require(complete)
-        for output in outputs if self.gain != 1 else ():
-            output *= self.gain
+        self.add_to(reader := FileReader(), channels, range(len(channels)))
+        reader.read_into(start, outputs)
+
+    def add_to(self, reader: FileReader, channels: Sequence[int], places: Sequence[int]) -> None:
+        reader.add(self._open(), self.datatype.name, self.num_channels, self.gain, channels, places)
 
     def stored_bytes(self, position: int, size: int) -> bytearray:
         """Part of the whole samples as they are stored, without headers."""
-        block = bytearray(min(size, self.num_bytes - position))
+        return self._open().read_bytes(position, min(size, self.num_bytes - position))
+
+    def _open(self) -> OpenSampleFile:
         with reporting_os_errors(self.region.name, "read"):
-            self._require(self._fill(position, memoryview(block)))
-        return block
-
-    def _extents(self, position: int, size: int) -> Iterator[Extent]:
-        index = bisect_right(self._positions, position) - 1
-        end = position + size
-        while position < end:
-            stop = min(end, self._positions[index + 1])
-            yield self._offsets[index] + position - self._positions[index], stop - position
-            position = stop
-            index += 1
-
-    def _fill(self, position: int, buffer: memoryview) -> bool:
-        file = open_file(self, self.region.path)
-        for offset, size in self._extents(position, len(buffer)):
-            end = offset + size
-            while offset < end:  # one read moves 2 GiB at most
-                got = os.preadv(file.descriptor, [buffer[: end - offset]], offset)
-                if got == 0:
-                    return False
-                buffer = buffer[got:]
-                offset += got
-        return True
-
-    def _require(self, complete: bool) -> None:
-        if not complete:
-            raise InputError(f"{self.region.name}: became shorter while it was being read")
+            file = open_file(self, self.region.path)
+        return OpenSampleFile(os.fsencode(self.region.name), file, self._offsets, self._positions)
 
 
 class _OpenFile:
