@@ -70,7 +70,8 @@ py::list to_python(const std::vector<signal_row>& rows)
                                                   rounded(row.snr_db, 100),
                                                   rounded(row.power_dbfs, 100),
                                                   row.line),
-                                   row.steering,
+                                   row.steering.measurements ? py::cast(row.steering)
+                                                             : py::none(),
                                    row.id,
                                    row.ongoing,
                                    row.reportable));

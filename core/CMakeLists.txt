@@ -22,6 +22,7 @@ add_library(arraylab_core STATIC
 
     detect/activity.cc
     detect/backstop.cc
+    detect/band_listener.cc
     detect/boxes.cc
     detect/burst_finder.cc
     detect/burst_measures.cc
@@ -56,6 +57,10 @@ target_include_directories(arraylab_core PUBLIC .)
 target_link_libraries(arraylab_core
     PUBLIC Eigen3::Eigen TBB::tbb
     PRIVATE ${FFTW_THREADS_LIBRARY} PkgConfig::FFTW PkgConfig::HIGHWAY
+)
+# Vectors of unknown length cannot be kept in arrays.
+target_compile_definitions(arraylab_core
+    PRIVATE "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
 )
 # Non-finite samples are set aside first, so complex products need no care for them.
 target_compile_options(arraylab_core

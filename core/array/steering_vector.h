@@ -18,7 +18,7 @@ struct steering_estimate {
 struct steering_evidence {
     int measurements = 0;
     double weight = 0, weighted_frequency = 0, weighted_impurity = 0;
-    antenna_matrix weighted_outer; //!< of v v^H, which is free of v's arbitrary phase
+    Eigen::MatrixXcd weighted_outer; //!< of v v^H, which is free of v's arbitrary phase
 
     steering_evidence() = default;
     explicit steering_evidence(const steering_estimate& measured);

@@ -5,88 +5,9 @@
 namespace arraylab {
 namespace {
 
-constexpr int lanes = 16, heard = 4, slices_ahead = 3;
+constexpr int lanes = 16, slices_ahead = 6;
 constexpr double max_pulse_cycles = 45;
 constexpr float same_direction = 0.05f; // a squared distance between covariances
-
-struct listeners {
-    int count = 0;
-    long offsets[heard] = {};
-    float gains[heard] = {};
-};
-
-// Four antennas tell emitters apart well enough, and more would cost their square.
-listeners choose_listeners(const std::vector<float>& gains, long stride)
-{
-    listeners chosen;
-    for (size_t antenna = 0; antenna < gains.size() && chosen.count < heard; antenna++) {
-        if (gains[antenna] > 0) {
-            chosen.offsets[chosen.count] = antenna * stride;
-            chosen.gains[chosen.count++] = gains[antenna];
-        }
-    }
-    return chosen;
-}
-
-// Over runs of at most one vector of bins each.
-small_covariance covariance_of(const cell* cells,
-                               const listeners& antennas,
-                               const std::vector<index_range>& runs)
-{
-    float sums[heard * heard * lanes] = {};
-    for (const auto& run : runs) {
-        const int count = run.size();
-        float re[heard][lanes], im[heard][lanes];
-        for (int a = 0; a < heard; a++) {
-            const cell* in = cells + antennas.offsets[a] + run.first;
-#pragma omp simd
-            for (int k = 0; k < lanes; k++) {
-                const cell value = in[k] & (k < count ? ~0u : 0u);
-                re[a][k] = antennas.gains[a] * real_part(value);
-                im[a][k] = antennas.gains[a] * imaginary_part(value);
-            }
-        }
-#pragma GCC unroll 4
-        for (int a = 0; a < heard; a++) {
-#pragma GCC unroll 4
-            for (int b = 0; b < heard; b++) {
-#pragma omp simd
-                for (int k = 0; k < lanes; k++) {
-                    sums[(a * heard + b) * lanes + k] +=
-                        a <= b ? re[a][k] * re[b][k] + im[a][k] * im[b][k]
-                               : im[a][k] * re[b][k] - re[a][k] * im[b][k];
-                }
-            }
-        }
-    }
-    // Summing neighbours, four times over, adds up every entry's lanes at once.
-    small_covariance result;
-    constexpr int entries = heard * heard;
-    float halves[8 * entries], quarters[4 * entries], eighths[2 * entries];
-    pool<2>(sums, 8 * entries, halves);
-    pool<2>(halves, 4 * entries, quarters);
-    pool<2>(quarters, 2 * entries, eighths);
-    pool<2>(eighths, entries, result.data());
-    for (int n = 0; n < entries; n++) {
-        result[n] *= lanes * (n % (heard + 1) ? float(M_SQRT2) : 1.0f);
-    }
-    return result;
-}
-
-// Up to `most` runs, spread over the bins.
-void add_runs(index_range bins, int most, std::vector<index_range>& runs)
-{
-    const int count = std::min((bins.size() + lanes - 1) / lanes, most);
-    for (int run = 0; run < count; run++) {
-        const int first = bins.first + bins.size() * run / count;
-        const int end = bins.first + bins.size() * (run + 1) / count;
-        // One that starts on a cache line needs no second.
-        const int spare = std::max(end - first - lanes, 0), middle = first + spare / 2;
-        const int aligned = (middle + lanes / 2) / lanes * lanes;
-        const int start = aligned >= first && aligned + lanes <= end ? aligned : middle;
-        runs.push_back({ start, std::min(start + lanes, end) });
-    }
-}
 
 float trace(const small_covariance& c) { return c[0] + c[5] + c[10] + c[15] + 1e-20f; }
 
@@ -118,11 +39,27 @@ float squared_distance(const small_covariance& a, const small_covariance& b)
     return dot(difference, difference);
 }
 
+band_listener
+listener_for(const recent_frames& recent, const spectrogram& source, interval band)
+{
+    band_listener listener(source, recent.newest.gains);
+    listener.listen_to(source.bins_between(band.low, band.high), band_listener::max_runs);
+    return listener;
+}
+
+void prefetch(const spectrogram& source, int index, index_range bins)
+{
+    const float* power = source.slices[std::min(index, source.size() - 1)].power;
+    for (int bin = bins.first / lanes * lanes; bin < bins.end; bin += lanes) {
+        __builtin_prefetch(power + bin);
+    }
+}
+
 // Covariances over time, [16, steps], so that loops take a vector of steps at once.
 class covariance_series
 {
 public:
-    static constexpr long margin = 5, entries = heard * heard;
+    static constexpr long margin = 5, entries = small_covariance().size();
 
     explicit covariance_series(long steps)
         : d_steps(steps), d_stride(steps + 2 * margin), d_values(entries * d_stride)
@@ -231,28 +168,20 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
     }
     parts[4] = powers.bins_between(below.low, below.high);
     parts[5] = powers.bins_between(above.low, above.high);
-    std::vector<index_range> inside, beside;
-    add_runs(source.bins_between(band.low, band.high), 3, inside);
-    add_runs(source.bins_between(below.low, below.high), 1, beside);
-    add_runs(source.bins_between(above.low, above.high), 1, beside);
-    const auto antennas = choose_listeners(recent.newest.gains, source.stride());
+    const auto in_band = listener_for(recent, source, band);
+    std::vector<small_covariance> inside(slices.size()), beside(slices.size());
+    if (in_band.antennas() > 1) {
+        band_listener in_flanks(source, recent.newest.gains);
+        for (const auto [low, high] : { below, above }) {
+            in_flanks.listen_to(source.bins_between(low, high), 1);
+        }
+        in_band.measure(slices, inside.data());
+        in_flanks.measure(slices, beside.data());
+    }
 
     readings.reserve(readings.size() + slices.size());
     for (int index = slices.first; index < slices.end; index++) {
-        // The slices are too far apart for the processor to foresee.
-        const int later = std::min(index + slices_ahead, slices.end - 1);
-        const auto& ahead = source.slices[later];
-        for (int bin = parts[4].first; bin < parts[5].end + lanes; bin += lanes) {
-            __builtin_prefetch(powers.slices[later].power + bin);
-        }
-        for (const auto* runs : { &inside, &beside }) {
-            for (size_t n = 0; n < runs->size() * heard * (antennas.count > 1); n++) {
-                const auto* run = ahead.cells + antennas.offsets[n % heard];
-                __builtin_prefetch(run + (*runs)[n / heard].first);
-                __builtin_prefetch(run + (*runs)[n / heard].first + lanes - 1);
-            }
-        }
-        const cell* cells = source.slices[index].cells;
+        prefetch(powers, index + slices_ahead, { parts[4].first, parts[5].end });
         const float* power = powers.slices[index].power;
         auto& reading = readings.emplace_back();
         for (int n = 0; n < 6; n++) {
@@ -264,10 +193,8 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
         const int nearest = std::clamp<int>(place + 0.5, 0, recent.all.size() - 1);
         reading.total = recent.total[nearest];
         reading.quiet = recent.quiet[nearest];
-        if (antennas.count > 1) {
-            reading.inside = covariance_of(cells, antennas, inside);
-            reading.beside = covariance_of(cells, antennas, beside);
-        }
+        reading.inside = inside[index - slices.first];
+        reading.beside = beside[index - slices.first];
     }
 }
 
@@ -321,7 +248,7 @@ activity::describe(const recent_frames& recent, int first, int columns, float* r
     const auto* at = &readings[from];
     const float floor = recent.noise_in(band),
                 quiet = std::log2(recent.newest.quiet_power + floor);
-    const int live = choose_listeners(recent.newest.gains, 0).count;
+    const int live = band_listener(recent.all, recent.newest.gains).antennas();
     const float cycles = band.size() / recent.all.bins * step; // of the band, in a step
 
     float* level = row(level_row);
@@ -431,6 +358,7 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
     for (int n = 0; n < parts; n++) {
         float power = 0;
         for (int index = part(n).first; index < part(n).end; index++) {
+            prefetch(source, index + slices_ahead, bins);
             power += sum(source.slices[index].power + bins.first, bins.size());
         }
         power /= part(n).size() * bins.size();
@@ -443,20 +371,36 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
         return false;
     }
 
-    const auto antennas = choose_listeners(recent.newest.gains, recent.whole.stride());
-    std::vector<index_range> runs;
-    add_runs(recent.whole.bins_between(band.low, band.high), 3, runs);
-    const auto direction = [&](index_range some) {
-        small_covariance total{};
-        for (int index = some.first; index < some.end; index++) {
-            total = blend(
-                total, covariance_of(recent.whole.slices[index].cells, antennas, runs));
-        }
-        return total;
-    };
-    return antennas.count < 2 ||
-           squared_distance(direction(part(0)), direction(part(parts - 1))) <
+    const auto listener = listener_for(recent, recent.whole, band);
+    return listener.antennas() < 2 ||
+           squared_distance(listener.mean(part(0)), listener.mean(part(parts - 1))) <
                0.2 + doubt / 4;
+}
+
+ARRAYLEARN_CPU_CLONES bool changes_hands_at_start(const recent_frames& recent,
+                                                  interval band)
+{
+    constexpr int near = 4, reach = 10; // slices, on each side of the one across the join
+    const int join = recent.all.size() - recent.newest.slice_count;
+    const auto listener = listener_for(recent, recent.whole, band);
+    if (listener.antennas() < 2 || join <= reach ||
+        recent.newest.whole_slices.end <= reach) {
+        return false;
+    }
+    const auto before = listener.mean({ join - reach, join - near });
+    const auto after = listener.mean({ join + near + 1, join + reach + 1 });
+    small_covariance around[2 * near + 1];
+    listener.measure({ join - near, join + near + 1 }, around);
+    const auto is_like = [](const auto& heard, const auto& own, const auto& other) {
+        return std::abs(std::log2(trace(heard) / trace(own))) < 1.5f &&
+               squared_distance(heard, own) < squared_distance(heard, other);
+    };
+    bool clear = squared_distance(before, after) > same_direction;
+    for (int n = 1; n <= near && clear; n++) {
+        clear = is_like(around[near - n], before, after) &&
+                is_like(around[near + n], after, before);
+    }
+    return clear;
 }
 
 } // namespace arraylab

@@ -2,8 +2,8 @@
 // What a band does over time, as the timing network sees it.
 #pragma once
 
+#include "detect/band_listener.h"
 #include "detect/recent_frames.h"
-#include <array>
 
 namespace arraylab {
 
@@ -11,9 +11,6 @@ constexpr int activity_rows = 28;
 constexpr int activity_present_row = 19; //!< 1 in the columns that have a reading
 //! In a closer look, whether the coarse one took the band to be on, from -1 to 1.
 constexpr int activity_coarse_row = activity_rows - 1;
-
-//! The covariance of up to four antennas, as 16 reals whose dot product is the trace's.
-using small_covariance = std::array<float, 16>;
 
 //! One slice's worth. Powers are means over bins.
 struct activity_reading {
@@ -51,5 +48,9 @@ private:
 //! Whether every eighth of the newest frame has much of a band's power, and both of its
 //! ends one direction.
 bool fills_frame(const recent_frames& recent, interval band);
+
+//! Whether one direction gives way to another just as the newest frame begins, with no
+//! gap.
+bool changes_hands_at_start(const recent_frames& recent, interval band);
 
 } // namespace arraylab

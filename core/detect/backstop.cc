@@ -55,6 +55,9 @@ std::vector<patch> gather(const std::vector<const ridge*>& ridges, double step)
 std::vector<patch> leftovers(const std::vector<ridge>& ridges, double step)
 {
     const auto unexplained = [](const ridge& each) { return !each.explained; };
+    if (std::none_of(ridges.begin(), ridges.end(), unexplained)) {
+        return {};
+    }
     std::vector<const ridge*> all, left;
     for (const auto& each : ridges) {
         all.push_back(&each);
@@ -71,12 +74,18 @@ std::vector<patch> leftovers(const std::vector<ridge>& ridges, double step)
     return gather(left, step);
 }
 
-bool holds(const burst& found, const ridge& part, double step)
+// Where the ridges that a burst accounts for may lie.
+box reach_of(const burst& found, double step)
 {
     const auto& [time, band] = found.place;
     const double slack = std::max(step, found.step);
-    return time.at_least(time.size() + 2 * slack).holds(part.time) &&
-           band.at_least(1.1 * band.size() + 4 * cell_bins).holds(part.peak);
+    return { time.at_least(time.size() + 2 * slack),
+             band.at_least(1.1 * band.size() + 4 * cell_bins) };
+}
+
+bool holds(const box& reach, const ridge& part)
+{
+    return reach.band.holds(part.peak) && reach.time.holds(part.time);
 }
 
 // The 99% occupied bandwidth of what stands over the noise within a band.
@@ -114,16 +123,26 @@ void backstop::remember(const recent_frames& recent, std::vector<finding>& findi
         recent.earlier_horizon < recent.newest.start) {
         d_ridges.insert(d_ridges.end(), added.begin(), added.end());
     }
-    const double step = recent.all.step;
+    std::vector<ridge*> open;
     for (auto& part : d_ridges) {
-        for (auto each = findings.begin(); !part.explained && each != findings.end();
-             ++each) {
-            auto& found = each->found;
-            part.explained =
-                found.confidence >= explaining_confidence && holds(found, part, step);
-            // So that a doubt in another frame cannot take its row away.
-            found.loud |= part.explained && part.contrast > min_peak_contrast;
+        if (!part.explained) {
+            open.push_back(&part);
         }
+    }
+    for (auto& each : findings) {
+        if (each.found.confidence < explaining_confidence) {
+            continue;
+        }
+        const box reach = reach_of(each.found, recent.all.step);
+        const auto explain = [&](ridge* part) {
+            if (!holds(reach, *part)) {
+                return false;
+            }
+            // So that a doubt in another frame cannot take its row away.
+            each.found.loud |= part->contrast > min_peak_contrast;
+            return part->explained = true;
+        };
+        open.erase(std::remove_if(open.begin(), open.end(), explain), open.end());
     }
 }
 
@@ -151,7 +170,8 @@ void backstop::complete(const recent_frames& recent,
         }
         const box place{ time.at_least(step).within(recent.seen()), band };
         const auto fits = [&](const finding& each) {
-            const auto held = [&](const ridge& r) { return holds(each.found, r, step); };
+            const box reach = reach_of(each.found, step);
+            const auto held = [&](const ridge& r) { return holds(reach, r); };
             return each.found.place.band.size() < 2 * place.band.size() &&
                    overlap(each.found.place.time, place.time) >
                        0.5 * each.found.place.time.size() &&

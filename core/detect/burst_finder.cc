@@ -100,11 +100,11 @@ const finding* burst_finder::still_on_in(interval band, double min_iou) const
     return best;
 }
 
-// Nothing if the band must be timed: it may hold another emitter than in the last frame.
-std::optional<finding>
-burst_finder::take_as_steady(const recent_frames& recent,
-                             const proposal& proposed,
-                             const std::list<watched_band>& earlier) const
+// False if the band must be timed: it may hold another emitter than in the last frame.
+bool burst_finder::add_if_steady(const recent_frames& recent,
+                                 const proposal& proposed,
+                                 const std::list<watched_band>& earlier,
+                                 std::vector<finding>& findings) const
 {
     const auto band = proposed.band;
     // So few slices give a narrow band no time axis, and no finer spectrum.
@@ -114,7 +114,7 @@ burst_finder::take_as_steady(const recent_frames& recent,
     const bool goes_on = before && recent.is_unchanged(band);
     const bool was_steady = goes_on && wide && before->steady_frames > 0;
     if (proposed.steady < (was_steady ? still_steady_probability : steady_probability)) {
-        return {};
+        return false;
     }
     interval time{ 1.0 * recent.newest.start, recent.run.high };
     const auto rival = [&](const watched_band& other) {
@@ -125,8 +125,14 @@ burst_finder::take_as_steady(const recent_frames& recent,
     };
     if (goes_on) {
         time.low = std::max(before->found.place.time.low, recent.seen().low);
+    } else if (wide && before && before == still_on_in(band, same_band_iou) &&
+               changes_hands_at_start(recent, band)) {
+        const interval last{ std::max(before->found.place.time.low, recent.seen().low),
+                             time.low };
+        findings.push_back(repeated(*before, last, false));
+        before = nullptr;
     } else if (!wide || still_on_in(band, rival_band_iou) || any(earlier, rival)) {
-        return {};
+        return false;
     }
     const int frames = goes_on ? before->steady_frames + 1 : 1;
     // Narrow bands, and those that overlap, need the zoom network's edges.
@@ -139,7 +145,8 @@ burst_finder::take_as_steady(const recent_frames& recent,
         wide && proposed.confidence >= trusted_confidence &&
         !any(recent.newest.proposals, overlaps);
     if (!trusted && before && before->found.age + 1 < max_age) {
-        return repeated(*before, time, true, frames);
+        findings.push_back(repeated(*before, time, true, frames));
+        return true;
     }
     const double step = burst_timer::step_for(band.size(), recent.all.step);
     finding steady{ { { time, band }, true, step, proposed.confidence },
@@ -151,7 +158,8 @@ burst_finder::take_as_steady(const recent_frames& recent,
     if (trusted) {
         steady.zoomed = frame_spectrum(recent, band, d_steering);
     }
-    return steady;
+    findings.push_back(std::move(steady));
+    return true;
 }
 
 // A steady signal that the band network overlooks for a frame has not ended.
@@ -230,9 +238,7 @@ std::vector<burst> burst_finder::find(const recent_frames& recent,
     std::vector<interval> wanted, proposed_bands;
     if (recent.earlier_horizon < recent.newest.start) {
         for (const auto& proposed : recent.newest.proposals) {
-            if (auto steady = take_as_steady(recent, proposed, earlier)) {
-                findings.push_back(std::move(*steady));
-            } else {
+            if (!add_if_steady(recent, proposed, earlier, findings)) {
                 proposed_bands.push_back(proposed.band);
             }
         }

@@ -37,9 +37,10 @@ public:
 
 private:
     const finding* still_on_in(interval band, double min_iou) const;
-    std::optional<finding> take_as_steady(const recent_frames& recent,
-                                          const proposal& proposed,
-                                          const std::list<watched_band>& earlier) const;
+    bool add_if_steady(const recent_frames& recent,
+                       const proposal& proposed,
+                       const std::list<watched_band>& earlier,
+                       std::vector<finding>& findings) const;
     void coast(const recent_frames& recent, std::vector<finding>& findings) const;
     watched_band* watch(interval band, std::list<watched_band>& earlier);
     void add_timed(const watched_band& watched, std::vector<finding>& findings) const;

@@ -73,7 +73,8 @@ void promote_unexplained(const recent_frames& recent, std::vector<finding>& find
         }
         double covered = 0, explained = 0;
         for (auto other = findings.begin(); other != each; ++other) {
-            if (other->found.confidence > min_rival_confidence) {
+            if (other->found.confidence > min_rival_confidence &&
+                overlap(found.place, other->found.place) > 0) {
                 covered += overlap(found.place, other->found.place) / found.place.area();
                 explained += energy(*other, found.place);
             }
@@ -134,8 +135,8 @@ void measure(const recent_frames& recent,
             const double least = found.confidence < untangled_confidence
                                      ? tangle_impurity
                                      : overlap_impurity;
-            auto& impurity = found.steering->weighted_impurity;
-            impurity = std::max(impurity, tangled * least * found.steering->weight);
+            auto& impurity = found.steering.weighted_impurity;
+            impurity = std::max(impurity, tangled * least * found.steering.weight);
         }
     }
 }

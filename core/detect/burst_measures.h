@@ -14,7 +14,7 @@ struct burst {
     double step;  //!< of the coarsest look at its band, in samples
     float confidence = 0, line = 0;
     double power = 0, noise = 0; //!< in its band, in units of one bin, over all antennas
-    std::optional<steering_evidence> steering = {};
+    steering_evidence steering = {};
     int age = 0;         //!< frames since the above were measured
     double contrast = 0; //!< its power over that of a typical bin, at the time
     bool loud = false;   //!< it holds strong energy that nothing else accounts for

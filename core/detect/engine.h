@@ -14,7 +14,7 @@ struct signal_row {
     double freq_lower_edge, freq_upper_edge;
     float confidence, snr_db, power_dbfs;
     bool line;
-    std::optional<steering_evidence> steering;
+    steering_evidence steering; //!< with no measurements, unless they were asked for
     uint64_t id;     //!< alike in the milestones and the last row of one transmission
     bool ongoing;    //!< It is a milestone: the transmission so far.
     bool reportable; //!< Only the last row after milestones may not be.

@@ -48,8 +48,16 @@ void track::extend(const burst& next)
     d_edges = { d_edges.low + energy * moved.low, d_edges.high + energy * moved.high };
     d_squared_edges.low += energy * moved.low * moved.low;
     d_squared_edges.high += energy * moved.high * moved.high;
-    if (next.steering && (next.age == 0 || !d_steering)) {
-        d_steering = d_steering ? * d_steering += *next.steering : *next.steering;
+    // Edges that move, as a voice's or a sweep's do, are each taken one deviation
+    // outward.
+    const auto outward = [&](double total, double squares, double sign) {
+        const double mean = total / d_energy;
+        return mean + sign * std::sqrt(std::max(squares / d_energy - mean * mean, 0.0));
+    };
+    d_band = { d_first_band.low + outward(d_edges.low, d_squared_edges.low, -1),
+               d_first_band.high + outward(d_edges.high, d_squared_edges.high, 1) };
+    if (next.age == 0 || !d_steering.measurements) {
+        d_steering += next.steering;
     }
 }
 
@@ -74,23 +82,14 @@ bool track::take_milestone(double samples)
     return reached;
 }
 
-// Edges that move, as a voice's or a sweep's do, are each taken one deviation outward.
-box track::place() const
-{
-    const auto outward = [&](double total, double squares, double sign) {
-        const double mean = total / d_energy;
-        return mean + sign * std::sqrt(std::max(squares / d_energy - mean * mean, 0.0));
-    };
-    return { d_time,
-             { d_first_band.low + outward(d_edges.low, d_squared_edges.low, -1),
-               d_first_band.high + outward(d_edges.high, d_squared_edges.high, 1) } };
-}
-
 double track::affinity(const burst& next) const
 {
     const auto& [time, band] = next.place;
     const auto own = place().band;
     const double agreement = std::max(iou(own, band), iou(d_last_band, band));
+    if (agreement == 0) {
+        return 0;
+    }
     if (is_line() && next.line > 0.5f && agreement > min_band_iou) {
         return agreement;
     }

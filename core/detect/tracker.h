@@ -13,12 +13,12 @@ public:
     void extend(const burst& next);
 
     uint64_t id() const { return d_id; }
-    box place() const;
+    box place() const { return { d_time, d_band }; }
     float confidence() const;
     double power() const { return d_power / d_weight; }
     double noise() const { return d_noise / d_weight; }
     bool is_line() const { return d_line > 0.5 * d_weight; }
-    const std::optional<steering_evidence>& steering() const { return d_steering; }
+    const steering_evidence& steering() const { return d_steering; }
 
     //! If it was on when last seen, which was a few steps before `end` at most.
     void continue_to(double end);
@@ -58,9 +58,9 @@ private:
     double d_weight = 0, d_confidence = 0, d_line = 0, d_power = 0, d_noise = 0;
     double d_loud_time = 0;
     // The edges are counted from the first burst's, and weighted by energy.
-    interval d_first_band, d_last_band, d_edges{}, d_squared_edges{};
+    interval d_first_band, d_last_band, d_band{}, d_edges{}, d_squared_edges{};
     double d_energy = 0;
-    std::optional<steering_evidence> d_steering;
+    steering_evidence d_steering;
 };
 
 //! Joins the bursts of one frame after another into transmissions.

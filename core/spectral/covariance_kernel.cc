@@ -1,26 +1,16 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spectral/covariance_kernel.h"
 
-// Vectors of unknown length cannot be kept in arrays.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "spectral/covariance_kernel.cc"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "complex_vectors.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace arraylab::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using tag = hn::CappedTag<float, 16>;
-using reals = hn::Vec<tag>;
-constexpr tag d;
-constexpr long lanes = hn::MaxLanes(d), tile = 4;
-
-struct complexes {
-    reals re, im;
-};
+constexpr long tile = 4;
 
 HWY_INLINE complexes load(const float* re, long plane)
 {
@@ -29,11 +19,8 @@ HWY_INLINE complexes load(const float* re, long plane)
 
 HWY_INLINE complexes load(const cell* cells, long)
 {
-    constexpr hn::RebindToUnsigned<tag> bits;
     __builtin_prefetch(cells + 32); // There are more rows than the processor can follow.
-    const auto both = hn::LoadU(bits, cells);
-    return { hn::BitCast(d, hn::And(both, hn::Set(bits, 0xffff0000))),
-             hn::BitCast(d, hn::ShiftLeft<16>(both)) };
+    return unpack(hn::LoadU(cell_tag(), cells));
 }
 
 // `rows` antennas from i on against `columns` from j on, with every sum in a register.
@@ -66,9 +53,9 @@ HWY_NOINLINE void add_tile(const slice_group<Value>& group,
 #pragma GCC unroll 4
                 for (long n = diagonal * m; n < columns; n++) {
                     auto& [re, im] = sums[m * columns + n];
-                    re = hn::MulAdd(a.re, b[n].re, hn::MulAdd(a.im, b[n].im, re));
+                    re = add_real_product(a, b[n], re);
                     if (!diagonal || n > m) {
-                        im = hn::MulAdd(a.im, b[n].re, hn::NegMulAdd(a.re, b[n].im, im));
+                        im = add_imaginary_product(a, b[n], im);
                     }
                 }
             }

@@ -3,13 +3,11 @@
 // is transposed; so every later pass works in place on whole vectors, with no shuffles.
 #include "spectral/stockham.h"
 
-// Vectors of unknown length cannot be kept in arrays.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "spectral/stockham.cc"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "complex_vectors.h"
 
 #ifndef ARRAYLAB_STOCKHAM_PASSES
 #define ARRAYLAB_STOCKHAM_PASSES
@@ -26,15 +24,7 @@ constexpr long next_radix(long left) { return left == 32 ? 8 : std::min(left, 16
 HWY_BEFORE_NAMESPACE();
 namespace arraylab::stockham::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using tag = hn::CappedTag<float, 16>;
-using reals = hn::Vec<tag>;
-constexpr tag d;
-constexpr long lanes = hn::MaxLanes(d);
-
-struct complexes {
-    reals re, im;
-};
+using namespace arraylab::HWY_NAMESPACE;
 
 HWY_INLINE complexes plus(const complexes& a, const complexes& b)
 {
@@ -80,16 +70,6 @@ HWY_INLINE void dft(const complexes* in, complexes* out)
             out[half + k] = minus(even, turned);
         }
     }
-}
-
-// Splits two vectors' worth of values into the even and the odd ones.
-HWY_INLINE complexes unzip(reals first, reals second)
-{
-#if HWY_TARGET == HWY_SCALAR
-    return { first, second };
-#else
-    return { hn::ConcatEven(d, second, first), hn::ConcatOdd(d, second, first) };
-#endif
 }
 
 // Stores [16, lanes] as [lanes, 16]. Each unzip moves one bit of the index to the top.
@@ -139,19 +119,9 @@ struct packed_row {
     }
     HWY_INLINE void store(long n, const complexes& value) const
     {
-        constexpr hn::RebindToUnsigned<tag> bits;
-        const auto rounded = [&](reals part) HWY_ATTR {
-            return hn::Add(hn::BitCast(bits, part), hn::Set(bits, 0x8000));
-        };
-        hn::StoreU(hn::OrAnd(hn::ShiftRight<16>(rounded(value.im)),
-                             rounded(value.re),
-                             hn::Set(bits, 0xffff0000)),
-                   bits,
-                   row.cells + n);
+        hn::StoreU(pack(value), cell_tag(), row.cells + n);
         const auto before = row.first ? hn::Zero(d) : hn::LoadU(d, row.power + n);
-        hn::StoreU(hn::MulAdd(value.re, value.re, hn::MulAdd(value.im, value.im, before)),
-                   d,
-                   row.power + n);
+        hn::StoreU(add_real_product(value, value, before), d, row.power + n);
         __builtin_prefetch(next_samples + n, 0, 2);
     }
 };
