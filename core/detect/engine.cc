@@ -6,17 +6,18 @@ namespace arraylab {
 namespace {
 
 constexpr long max_samples_in_flight = 1 << 22; // over all antennas; each takes 20 bytes
-constexpr int spare_frames = 2;                 // They ride out a frame of many bursts.
 constexpr int covariance_interval = 16;         // frames
 // Fainter lines are nearly all the receiver's own, of which a dongle has dozens.
 constexpr double min_line_snr = 4;
 constexpr double same_band_iou = 0.75;
 constexpr double min_checked_bins = 8; // A narrower band's power is too unsteady to tell.
 
+// More than one a thread would only crowd the cache: an idle thread helps with the
+// bursts.
 size_t frames_in_flight(const frame_shape& shape, int threads)
 {
-    const long fit = max_samples_in_flight / shape.antennas / shape.samples();
-    return threads > 1 ? std::clamp<long>(fit, 1, threads + spare_frames) : 1;
+    return std::clamp<long>(
+        max_samples_in_flight / shape.antennas / shape.samples(), 1, threads);
 }
 
 // The band network can take a long burst for a steady signal, so its word is checked.
@@ -40,21 +41,18 @@ engine::engine(const engine_settings& settings, networks models)
       d_milestone_samples(settings.milestone_samples),
       d_threshold(settings.threshold),
       d_pool(settings.threads > 0 ? settings.threads : default_threads()),
-      d_in_flight(frames_in_flight(d_shape, d_pool.size())),
-      d_workers(std::min<size_t>(d_pool.size(), d_in_flight)),
+      d_workers(frames_in_flight(d_shape, d_pool.size())),
       d_context_frames((burst_timer::window_steps / 4 + d_shape.slices - 1) /
                        d_shape.slices),
-      d_ring(d_context_frames + 1 + d_in_flight),
+      d_ring(d_context_frames + 1 + d_workers.size()),
       d_finder(d_models, d_steering, settings.backstop),
       d_tracker(d_shape.fft_size / 2, d_shape.antennas > 1)
 {
 }
 
-// There is one for each thread or, if those are fewer, for each frame in flight.
 engine::worker& engine::worker_for(size_t index)
 {
-    const bool by_frame = d_in_flight < size_t(d_pool.size());
-    auto& own = d_workers[by_frame ? index % d_in_flight : thread_pool::worker()];
+    auto& own = d_workers[index % d_workers.size()];
     if (!own) {
         own = std::make_unique<worker>(d_shape);
     }
@@ -129,7 +127,7 @@ std::vector<frame_result> engine::process(const std::vector<input_frame>& frames
     constexpr auto in_order = tbb::filter_mode::serial_in_order;
     constexpr auto parallel = tbb::filter_mode::parallel;
     d_pool.run([&] {
-        tbb::parallel_pipeline(d_in_flight,
+        tbb::parallel_pipeline(d_workers.size(),
                                tbb::make_filter<void, size_t>(in_order, count) &
                                    tbb::make_filter<size_t, size_t>(parallel, transform) &
                                    tbb::make_filter<size_t, size_t>(in_order, join) &

@@ -93,8 +93,7 @@ private:
     const int64_t d_milestone_samples;
     std::atomic<float> d_threshold;
     thread_pool d_pool;
-    const size_t d_in_flight;
-    std::vector<std::unique_ptr<worker>> d_workers;
+    std::vector<std::unique_ptr<worker>> d_workers; // one for each frame in flight
     const size_t d_context_frames;
     std::vector<surveyed_frame> d_ring;
     size_t d_frames_read = 0;
