@@ -17,8 +17,8 @@ namespace arraylab {
 using sample = std::complex<float>;
 using antenna_samples = std::vector<const sample*>;
 
-//! Aligns to a cache line; or, from half of one's size up, to a huge page, since a walk
-//! across a spectrogram would otherwise miss the TLB at every slice.
+//! Aligns to a cache line; or, from one's size up, to a huge page, since a walk across a
+//! spectrogram would otherwise miss the TLB at every slice.
 template <typename T>
 struct aligned_allocator {
     using value_type = T;
@@ -31,17 +31,15 @@ struct aligned_allocator {
     }
     static size_t alignment(size_t count)
     {
-        return count * sizeof(T) >= huge_page / 2 ? huge_page : cache_line;
+        return count * sizeof(T) >= huge_page ? huge_page : cache_line;
     }
     T* allocate(size_t count)
     {
         const size_t unit = alignment(count), size = count * sizeof(T);
-        const size_t padded =
-            std::min<size_t>((size + unit - 1) / unit * unit, PTRDIFF_MAX);
-        void* room = operator new(padded, std::align_val_t(unit));
+        void* room = operator new(size, std::align_val_t(unit));
 #ifdef MADV_HUGEPAGE
         if (unit == huge_page) {
-            madvise(room, padded, MADV_HUGEPAGE);
+            madvise(room, size / unit * unit, MADV_HUGEPAGE);
         }
 #endif
         return static_cast<T*>(room);
