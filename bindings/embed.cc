@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "antennas.h"
+#include "embed/sidebands.h"
 #include "embed/signal_views.h"
 #include "parallel.h"
 #include "spectral/frame_shape.h"
@@ -26,6 +27,15 @@ boxed_samples unpack(const box& each)
         boxed.antennas.push_back(samples.data(antenna));
     }
     return boxed;
+}
+
+std::pair<double, double>
+with_sidebands(const py::array_t<sample>& samples, double lower, double upper)
+{
+    const auto boxed = unpack({ samples, lower, upper });
+    const py::gil_scoped_release released;
+    thread_local sideband_finder finder;
+    return finder.edges(boxed);
 }
 
 struct viewers {
@@ -65,6 +75,7 @@ void bind_embed(py::module module)
     module.attr("VIEW_CELLS") = view_cells;
     module.attr("FIRST_TIMING_ROW") = int(first_timing_row);
     module.attr("MAX_CYCLES") = signal_viewer::max_cycles;
+    module.def("with_sidebands", &with_sidebands, "samples"_a, "lower"_a, "upper"_a);
     py::class_<viewers>(module, "Viewer")
         .def(py::init<int>(), "threads"_a = 0)
         .def("view", &viewers::view, "boxes"_a);

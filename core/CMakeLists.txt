@@ -13,6 +13,7 @@ add_library(arraylab_core STATIC
     array/beam.cc
     array/beam_weights.cc
     array/bearing_search.cc
+    array/combining.cc
     array/extractor.cc
     array/hermitian.cc
     array/steering_vector.cc
@@ -36,6 +37,7 @@ add_library(arraylab_core STATIC
     detect/tracker.cc
 
     embed/quick_tuner.cc
+    embed/sidebands.cc
     embed/signal_views.cc
     embed/view_statistics.cc
 

@@ -11,8 +11,8 @@ from scipy.signal import resample
 
 import arraylab
 from arraylab import InputError, Signal
+from arraylab._core.embed import with_sidebands
 from arraylab.embedding.encoder import SHIPPED_ENCODER
-from arraylab.embedding.sidebands import with_sidebands
 from command import detect, refusal, run, write_recording
 from flowgraphs import feed, flat_signal, noise, run_detector
 from named import CENTRE, bursts, kinds_of, labels_of, record

@@ -3,7 +3,7 @@
 import math
 
 from features import detect
-from workload import RATE, SLICES, Workload
+from workload import Workload
 
 AXES = ("fft_size", "length", "band")
 CENTRE = 915e6
@@ -23,11 +23,4 @@ def command(work: Workload) -> list[str]:
 
 
 def block(work: Workload) -> None:
-    from gnuradio import arraylearn, blocks, gr
-
-    top, store = gr.top_block(), blocks.message_debug()
-    detector = arraylearn.signal_detector(
-        work.antennas, RATE, CENTRE, "", work.fft_size, SLICES, positions=_positions(work)
-    )
-    top.msg_connect(detector, "signals", store, "store")
-    work.feed(top, detector)
+    detect.block(work, CENTRE, positions=_positions(work))

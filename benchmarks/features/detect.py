@@ -1,5 +1,7 @@
 """Whole detection, beside stock blocks that only do the array paper's preprocessing."""
 
+from typing import Any
+
 from workload import RATE, SLICES, Workload
 
 AXES = ("antennas", "fft_size", "datatype", "length", "band")
@@ -11,11 +13,13 @@ def stock(work: Workload) -> None:
     preprocess(work)
 
 
-def block(work: Workload) -> None:
+def block(work: Workload, frequency: float = 0, **settings: Any) -> None:
     from gnuradio import arraylearn, blocks, gr
 
     top, store = gr.top_block(), blocks.message_debug()
-    detector = arraylearn.signal_detector(work.antennas, RATE, 0, "", work.fft_size, SLICES)
+    detector = arraylearn.signal_detector(
+        work.antennas, RATE, frequency, "", work.fft_size, SLICES, **settings
+    )
     top.msg_connect(detector, "signals", store, "store")
     work.feed(top, detector)
 

@@ -1,38 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "array/beam.h"
-#include "cpu_dispatch.h"
+#include "array/combining.h"
 
 namespace arraylab {
 namespace {
-
-constexpr int stretch_samples = 1024; // of the output, which stays in cache meanwhile
-
-ARRAYLEARN_CPU_CLONES void
-add_weighted(const float* __restrict in, sample weight, long count, float* __restrict out)
-{
-#pragma omp simd
-    for (long n = 0; n < count; n++) {
-        out[2 * n] += weight.real() * in[2 * n] - weight.imag() * in[2 * n + 1];
-        out[2 * n + 1] += weight.real() * in[2 * n + 1] + weight.imag() * in[2 * n];
-    }
-}
-
-void combine(const antenna_samples& in,
-             const std::vector<sample>& weights,
-             int length,
-             sample* out)
-{
-    for (int first = 0; first < length; first += stretch_samples) {
-        const int count = std::min(stretch_samples, length - first);
-        std::fill_n(out + first, count, sample());
-        for (size_t antenna = 0; antenna < in.size(); antenna++) {
-            add_weighted(reinterpret_cast<const float*>(in[antenna] + first),
-                         weights[antenna],
-                         count,
-                         reinterpret_cast<float*>(out + first));
-        }
-    }
-}
 
 std::vector<sample> first_antenna_only(int antennas)
 {
@@ -65,10 +36,10 @@ void beam::apply(const antenna_samples& in,
                  sample* out)
 {
     const auto next = next_weights(in, length, band, interval);
-    combine(in, next, length, out);
+    combine(in, next, 0, length, out);
     if (!std::exchange(d_fresh, false) && next != d_weights) {
         aligned_vector<sample> old(std::min(length, d_shape.fft_size));
-        combine(in, d_weights, old.size(), old.data());
+        combine(in, d_weights, 0, old.size(), old.data());
         for (size_t n = 0; n < old.size(); n++) {
             out[n] = old[n] + (out[n] - old[n]) * ((n + 1.0f) / old.size());
         }

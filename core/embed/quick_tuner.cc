@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "embed/quick_tuner.h"
+#include "array/combining.h"
 #include "array/hermitian.h"
 #include "cpu_dispatch.h"
 #include <Eigen/Cholesky>
@@ -14,27 +15,18 @@ constexpr double flank_start = 0.6, flank_end = 1.1; // in widths, from the cent
 // Of the band's own power. Without it, the beam would null a signal's own skirts.
 constexpr double diagonal_loading = 0.03;
 
-ARRAYLEARN_CPU_CLONES void
-add_weighted(const sample* in, sample weight, long count, sample* __restrict out)
-{
-    for (long n = 0; n < count; n++) {
-        out[n] += in[n] * weight;
-    }
-}
-
 // Samples `start` onward of the beam, with zeros outside the first `length`.
-void combine(const boxed_samples& in,
-             const std::vector<sample>& weights,
-             long start,
-             long length,
-             aligned_vector<sample>& out)
+void padded_beam(const boxed_samples& in,
+                 const std::vector<sample>& weights,
+                 long start,
+                 long length,
+                 aligned_vector<sample>& out)
 {
-    std::fill(out.begin(), out.end(), 0);
-    const long first = std::max(start, 0L),
-               count = std::min<long>(start + out.size(), length) - first;
-    for (size_t k = 0; k < weights.size(); k++) {
-        add_weighted(in.antennas[k] + first, weights[k], count, &out[first - start]);
-    }
+    const long size = out.size(), first = std::max(-start, 0L),
+               end = std::clamp(length - start, first, size);
+    std::fill(out.begin(), out.begin() + first, 0);
+    combine(in.antennas, weights, start + first, end - first, out.data() + first);
+    std::fill(out.begin() + end, out.end(), 0);
 }
 
 void zero_non_finite(aligned_vector<sample>& values)
@@ -163,7 +155,7 @@ quick_tuner::tune(const boxed_samples& in, long max_count, tuned_samples& out)
     sample turn = 1; // Each block starts three quarters of its length after the last.
     const sample quarter_turns[] = { { 1, 0 }, { 0, 1 }, { -1, 0 }, { 0, -1 } };
     for (long start = -margin, done = 0; done < count; start += size - 2 * margin) {
-        combine(in, weights, start, length, d_block);
+        padded_beam(in, weights, start, length, d_block);
         d_fft.forward(d_block.data(), size);
         if (!std::isfinite(d_fft.re[0] + d_fft.im[0])) {
             zero_non_finite(d_block);

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arraylab._core.embed import MAX_CYCLES, VIEW_CELLS, VIEW_ROWS, Viewer
+from arraylab._core.embed import MAX_CYCLES, VIEW_CELLS, VIEW_ROWS, Viewer, with_sidebands
 from arraylab.arrays import Complexes, Floats, Integers
-from arraylab.embedding.sidebands import with_sidebands
 from arraylab.errors import InputError
 from arraylab.model import Runner
 from arraylab.model_card import EMBED_SIGNAL, read_task
