@@ -81,10 +81,11 @@ def test_a_hop_on_top_of_a_wide_carrier_has_its_own_row_and_power():
     assert [carrier.power_dbfs, hop.power_dbfs] == pytest.approx(powers, abs=1)
 
 
-def test_a_long_signal_within_a_longer_one_keeps_its_row_on_an_array():
+@pytest.mark.parametrize("seed", [0, 3, 6, 9])
+def test_a_long_signal_within_a_longer_one_keeps_its_row_on_an_array(seed):
     count = 8 * FRAME
-    samples = noise(0, 4, count) + flat_signal(1, 4, count, 0.04, 0.17, 16)
-    samples += flat_signal(2, 4, count, 0.12, 0.165, 17, 180000, 470000)
+    samples = noise(seed, 4, count) + flat_signal(seed + 1, 4, count, 0.04, 0.17, 16)
+    samples += flat_signal(seed + 2, 4, count, 0.12, 0.165, 17, 180000, 470000)
     np.testing.assert_allclose(times(rows_in(samples)), [(0, count), (180000, 470000)], atol=2048)
 
 

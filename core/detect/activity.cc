@@ -5,7 +5,6 @@
 namespace arraylab {
 namespace {
 
-constexpr int lanes = 16, slices_ahead = 6;
 constexpr double max_pulse_cycles = 45;
 constexpr float same_direction = 0.05f; // a squared distance between covariances
 
@@ -45,14 +44,6 @@ listener_for(const recent_frames& recent, const spectrogram& source, interval ba
     band_listener listener(source, recent.newest.gains);
     listener.listen_to(source.bins_between(band.low, band.high), band_listener::max_runs);
     return listener;
-}
-
-void prefetch(const spectrogram& source, int index, index_range bins)
-{
-    const float* power = source.slices[std::min(index, source.size() - 1)].power;
-    for (int bin = bins.first / lanes * lanes; bin < bins.end; bin += lanes) {
-        __builtin_prefetch(power + bin);
-    }
 }
 
 // Covariances over time, [16, steps], so that loops take a vector of steps at once.
@@ -181,7 +172,7 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
 
     readings.reserve(readings.size() + slices.size());
     for (int index = slices.first; index < slices.end; index++) {
-        prefetch(powers, index + slices_ahead, { parts[4].first, parts[5].end });
+        powers.prefetch_power(index, { parts[4].first, parts[5].end });
         const float* power = powers.slices[index].power;
         auto& reading = readings.emplace_back();
         for (int n = 0; n < 6; n++) {
@@ -356,12 +347,7 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
     const auto bins = source.bins_between(band.low, band.high);
     float least = std::numeric_limits<float>::max(), mean = 0;
     for (int n = 0; n < parts; n++) {
-        float power = 0;
-        for (int index = part(n).first; index < part(n).end; index++) {
-            prefetch(source, index + slices_ahead, bins);
-            power += sum(source.slices[index].power + bins.first, bins.size());
-        }
-        power /= part(n).size() * bins.size();
+        const float power = source.mean_power(bins, part(n));
         least = std::min(least, power);
         mean += power / parts;
     }
@@ -375,6 +361,41 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
     return listener.antennas() < 2 ||
            squared_distance(listener.mean(part(0)), listener.mean(part(parts - 1))) <
                0.2 + doubt / 4;
+}
+
+bool outlasts_intruder(const recent_frames& recent,
+                       interval band,
+                       interval before,
+                       interval after)
+{
+    constexpr int quarters = 4, min_slices = 3;
+    const auto& source = recent.whole;
+    const double step = source.step, reach = 16 * step;
+    const auto first = source.slices_between(
+        std::max(before.low, before.high - reach) + step, before.high - step);
+    const auto second = source.slices_between(
+        after.low + step, std::min(after.high, after.low + reach) - step);
+    if (after.low - before.high > 2 * step ||
+        std::min(first.size(), second.size()) < min_slices ||
+        band.size() < 8 * quarters) {
+        return false;
+    }
+    int held = 0, changed = 0;
+    for (int n = 0; n < quarters; n++) {
+        const double width = band.size() / quarters;
+        const interval part{ band.low + n * width, band.low + (n + 1) * width };
+        const auto bins = source.bins_between(part.low, part.high);
+        const float was = source.mean_power(bins, first),
+                    is = source.mean_power(bins, second);
+        const float decibels = std::abs(10 * std::log10(is / was));
+        const auto listener = listener_for(recent, source, part);
+        changed += decibels > 1.5f;
+        held += decibels < 1 && was > 2 * recent.noise_in(part) &&
+                listener.antennas() > 1 &&
+                squared_distance(listener.mean(first), listener.mean(second)) <
+                    same_direction;
+    }
+    return held >= 2 && changed > 0;
 }
 
 ARRAYLEARN_CPU_CLONES bool changes_hands_at_start(const recent_frames& recent,

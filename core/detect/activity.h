@@ -49,6 +49,12 @@ private:
 //! ends one direction.
 bool fills_frame(const recent_frames& recent, interval band);
 
+//! Whether two bursts are one, and only a narrower signal within its band came or went.
+bool outlasts_intruder(const recent_frames& recent,
+                       interval band,
+                       interval before,
+                       interval after);
+
 //! Whether one direction gives way to another just as the newest frame begins, with no
 //! gap.
 bool changes_hands_at_start(const recent_frames& recent, interval band);

@@ -128,12 +128,15 @@ std::vector<timed_burst> bursts_in(const std::vector<curves>& all, interval time
 }
 
 // Joins bursts between which the band's power and direction went on as they were.
-std::vector<timed_burst>
-joined(const std::vector<timed_burst>& bursts, const activity& past, int bins)
+std::vector<timed_burst> joined(const std::vector<timed_burst>& bursts,
+                                const activity& past,
+                                const recent_frames& recent)
 {
     std::vector<timed_burst> whole;
     for (size_t n = 0; n < bursts.size(); n++) {
-        if (n > 0 && past.goes_on(bursts[n - 1].time, bursts[n].time, bins)) {
+        if (n > 0 &&
+            (past.goes_on(bursts[n - 1].time, bursts[n].time, recent.all.bins) ||
+             outlasts_intruder(recent, past.band, bursts[n - 1].time, bursts[n].time))) {
             whole.back().time.high = bursts[n].time.high;
             whole.back().certainty.end = bursts[n].certainty.end;
         } else {
@@ -337,7 +340,7 @@ void burst_timer::time(const recent_frames& recent,
         const interval time{ tiles[index].front().kept.low,
                              tiles[index].back().kept.high };
         for (auto [burst, certainty] :
-             joined(bursts_in(tiles[index], time), watched.past, recent.all.bins)) {
+             joined(bursts_in(tiles[index], time), watched.past, recent)) {
             // Beside the run's own ends, half of a slice is missing, and a cut is
             // doubtful.
             const double doubt = std::min(step, 0.02 * burst.size());

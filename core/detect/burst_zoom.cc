@@ -242,10 +242,7 @@ ARRAYLEARN_CPU_CLONES void burst_zoom::describe_time(const recent_frames& recent
     std::vector<float> swings;
     swings.reserve(to - from);
     for (int index = from; index < to; index++) {
-        const float* ahead = source.slices[std::min(index + 4, to - 1)].power;
-        for (int bin = rebin.bins.first; bin < rebin.bins.end; bin += lanes) {
-            __builtin_prefetch(ahead + bin);
-        }
+        source.prefetch_power(index, rebin.bins);
         rebin.apply(source.slices[index].power + rebin.bins.first, plane(index));
         for (int n = 0; n < zoom_bins; n++) {
             plane(index)[n] = plane(index)[n] * (1 / floor) + 1e-4f;

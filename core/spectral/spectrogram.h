@@ -107,6 +107,27 @@ struct spectrogram {
         const int first = index(lower, 0, bins - 1);
         return { first, index(upper, first + 1, bins) };
     }
+
+    //! For a walk that has come to `index`. Slices are too far apart for the processor to
+    //! foresee it.
+    void prefetch_power(int index, index_range some_bins) const
+    {
+        constexpr int ahead = 6, line = 16;
+        const float* power = slices[std::min(index + ahead, size() - 1)].power;
+        for (int bin = some_bins.first / line * line; bin < some_bins.end; bin += line) {
+            __builtin_prefetch(power + bin);
+        }
+    }
+
+    float mean_power(index_range some_bins, index_range some_slices) const
+    {
+        float power = 0;
+        for (int index = some_slices.first; index < some_slices.end; index++) {
+            prefetch_power(index, some_bins);
+            power += sum(slices[index].power + some_bins.first, some_bins.size());
+        }
+        return power / (some_slices.size() * some_bins.size());
+    }
 };
 
 } // namespace arraylab
