@@ -116,28 +116,31 @@ def imperfect_geometry(rng: Generator, folder: Path, trials: int) -> None:
     print(f"\nPhase errors of 5 deg rms: median {np.median(errors):.2f} deg, held {held:.0%}")
 
 
-def overlapping_signals(folder: Path, seed: int, frames: int) -> None:
-    scene = ("--preset", "overlapping", "--array", "circle", "--recordings", 1, "--frames", frames)
+def overlapping_signals(folder: Path, seed: int, count: int) -> None:
+    scene = ("--preset", "overlapping", "--array", "circle", "--recordings", count, "--frames", 100)
     arraylearn("simulate", "--out", folder, "--seed", seed, *scene)
-    labels = open_recording(path := folder / "scene-0000.sigmf-meta").annotations
-    bands = np.array([[label.freq_lower_edge, label.freq_upper_edge] for label in labels])
-    frame_of = np.array([label.sample_start // FRAME for label in labels])
-    rows, truth = [], []
-    for line in arraylearn("detect", path, "--json", "--per-frame", "--azimuth").splitlines():
-        row = json.loads(line)
-        present = frame_of == row["sample_start"] // FRAME
-        match = iou(np.array([[row["freq_lower_edge"], row["freq_upper_edge"]]]), bands) * present
-        best = match.argmax()
-        if match.max() >= 0.5 and np.count_nonzero(iou(bands[[best]], bands) * present) > 1:
-            rows.append(row)
-            truth.append(labels[best].fields["spatial:signal_azimuth"])
-    errors, held = score(rows, np.array(truth))
-    flagged = np.array([bool(row["azimuth_flags"]) for row in rows])
-    gross = errors > [max(5, 3 * row["azimuth_error_deg"]) for row in rows]
-    print(
-        f"{len(rows)} overlapping signals: median {np.median(errors):.2f} deg, held {held:.0%}, "
-        f"flagged {flagged.mean():.0%}, far out with no flag {np.mean(gross & ~flagged):.1%}"
-    )
+    found = []  # each row, its true bearing, and whether its signal overlaps another
+    for path in sorted(folder.glob("*.sigmf-meta")):
+        labels = open_recording(path).annotations
+        bands = np.array([[label.freq_lower_edge, label.freq_upper_edge] for label in labels])
+        frame_of = np.array([label.sample_start // FRAME for label in labels])
+        for line in arraylearn("detect", path, "--json", "--per-frame", "--azimuth").splitlines():
+            row = json.loads(line)
+            present = frame_of == row["sample_start"] // FRAME
+            edges = np.array([[row["freq_lower_edge"], row["freq_upper_edge"]]])
+            best = (match := iou(edges, bands) * present).argmax()
+            if match.max() >= 0.5:
+                overlaps = np.count_nonzero(iou(bands[[best]], bands) * present) > 1
+                found.append((row, labels[best].fields["spatial:signal_azimuth"], overlaps))
+    for name, chosen in (("signals", found), ("that overlap", [one for one in found if one[2]])):
+        rows = [row for row, _, _ in chosen]
+        errors, held = score(rows, np.array([truth for _, truth, _ in chosen]))
+        flagged = np.array([bool(row["azimuth_flags"]) for row in rows])
+        gross = errors > [max(5, 3 * row["azimuth_error_deg"]) for row in rows]
+        print(
+            f"{len(rows)} {name}: median {np.median(errors):.2f} deg, held {held:.0%}, "
+            f"flagged {flagged.mean():.0%}, far out with no flag {np.mean(gross & ~flagged):.2%}"
+        )
 
 
 def echoes(folder: Path, seed: int, count: int) -> None:
@@ -166,7 +169,9 @@ def main() -> None:
         known_arrays(rng, Path(folder), arguments.trials)
         uncalibrated_arrays(rng, Path(folder), arguments.arrays, arguments.trials // 6)
         imperfect_geometry(rng, Path(folder), arguments.trials)
-        overlapping_signals(Path(folder, "overlaps"), arguments.seed, arguments.trials)
+        overlapping_signals(
+            Path(folder, "overlaps"), arguments.seed, max(arguments.trials // 20, 1)
+        )
         echoes(Path(folder, "echoes"), arguments.seed, arguments.trials)
 
 

@@ -10,6 +10,7 @@ from gnuradio import arraylearn, blocks, gr
 import arraylab
 import plane_waves
 from arraylab._core.array import measure_steering
+from arraylab.bearings.finder import DirectionFinder
 from arraylab.bearings.offsets import channel_offsets, covariance_offsets
 from arraylab.bearings.steering_vectors import is_clear
 from arraylab.errors import InputError
@@ -161,6 +162,33 @@ def test_a_band_that_shows_only_the_louder_one_over_it_is_mixed():
     packed = covariance(spectra(samples, 2048))
     both = measure_steering(packed, [[1080, 1378], [1315, 1389]], 32, CENTRE, RATE)
     assert [is_clear(each.resolve()) for each in both] == [True, False]
+
+
+@pytest.mark.parametrize("apart", [12, 40, 130])
+def test_a_row_that_holds_two_emitters_side_by_side_is_mixed(apart):
+    samples = scene(circle(), (30, 0.1, 32, 20), (30 + apart, 0.135, 32, 8))
+    finder = DirectionFinder(circle().positions[:, :2])
+    finder.tune(CENTRE)
+    packed = covariance(spectra(samples, 2048))
+    alone, both = (
+        finder.bearing(measure_steering(packed, [[1195, upper]], 32, CENTRE, RATE)[0])
+        for upper in (1255, 1335)
+    )
+    assert not alone.flags
+    assert "mixed" in both.flags or abs(both.azimuth_deg - 30) < both.error_deg
+
+
+def test_phases_that_fit_one_emitter_by_chance_are_flagged_by_the_others():
+    phases = circle().response(-100, np.zeros(1)) / circle().response(20, np.zeros(1))
+    restarted = Array(circle().positions, np.diag(phases[:, 0]))
+    turns = [scene(restarted, (azimuth, 0.1, 16, 20)) for azimuth in (110, -70, 20)]
+    quiet = scene(restarted)
+    _, (alone,) = run_detector(turns[-1], detector_for(circle()))
+    assert (round(alone["azimuth_deg"]), alone["azimuth_flags"]) == (-100, ())
+    _, rows = run_detector(
+        np.hstack([turns[0], quiet, turns[1], quiet, turns[2]]), detector_for(circle())
+    )
+    assert ["poor_fit" in row["azimuth_flags"] for row in rows] == [True] * 3
 
 
 def test_the_sinks_keep_the_bearing(tmp_path):

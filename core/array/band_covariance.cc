@@ -14,6 +14,19 @@ int count_bins(const bin_ranges& ranges)
     return count;
 }
 
+bin_ranges portion(const bin_ranges& ranges, bin_range places)
+{
+    bin_ranges taken;
+    for (const auto& range : ranges) {
+        const auto bin = [&](int place) {
+            return range.first + std::clamp(place, 0, range.size());
+        };
+        taken.push_back({ bin(places.first), bin(places.end) });
+        places = { places.first - range.size(), places.end - range.size() };
+    }
+    return taken;
+}
+
 bin_ranges without(const bin_ranges& ranges, bin_range cut)
 {
     bin_ranges left;

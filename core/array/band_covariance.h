@@ -18,6 +18,8 @@ struct bin_range {
 using bin_ranges = std::vector<bin_range>;
 
 int count_bins(const bin_ranges& ranges);
+//! Those of the ranges' bins that have these places, counting from 0.
+bin_ranges portion(const bin_ranges& ranges, bin_range places);
 bin_ranges without(const bin_ranges& ranges, bin_range cut);
 
 //! A view of a spatial covariance for each bin, with DC in the middle, that sums bands.

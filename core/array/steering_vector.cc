@@ -10,7 +10,34 @@ constexpr double loud_neighbour = 10;  // Its sidelobes may outweigh the signal.
 constexpr double min_contrast = 2;     // over the flanks
 constexpr double same_direction = 0.9; // two steering vectors' squared correlation
 constexpr double min_variance = 1e-14;
-constexpr double impurity_variance = 0.15; // that is added, over the squared impurity
+constexpr int max_parts = 6; // of a band, whose directions are compared
+
+// How far a second direction pulls the estimate, as a variance. Fitted in simulation.
+double pull_of(double impurity) { return (0.01 + 0.15 * impurity) * impurity; }
+
+// The first-order perturbation variance of a principal eigenvector, in each dimension.
+// One snapshot is spent on the direction itself, and only the others show the noise.
+double eigenvector_variance(double principal, double rest, double snapshots)
+{
+    return principal * rest / ((snapshots - 1) * std::pow(principal - rest, 2));
+}
+
+// The share of a covariance's principal direction that lies outside a unit vector, beyond
+// what noise explains. Squaring finds that direction far sooner than an eigensolver.
+double departure(antenna_matrix covariance, const antenna_vector& from, double snapshots)
+{
+    const int others = from.size() - 1;
+    antenna_matrix projector = covariance /= covariance.trace().real();
+    for (int squaring = 0; squaring < 4; squaring++) {
+        projector = projector.lazyProduct(projector).eval();
+        projector *= 1 / projector.trace().real();
+    }
+    const double principal = projector.cwiseProduct(covariance.transpose()).sum().real();
+    const double noise =
+        others * eigenvector_variance(principal, (1 - principal) / others, snapshots);
+    const double outside = 1 - from.dot(projector.lazyProduct(from)).real() - 3 * noise;
+    return outside > 0 ? outside : 0;
+}
 
 struct principal_direction {
     antenna_vector vector;
@@ -28,10 +55,8 @@ principal(const antenna_matrix& covariance, const whitening& background, double 
     const antenna_vector vector = background.back * parts.vectors.col(0);
     const double colouring =
         background.back.squaredNorm() / (antennas * vector.squaredNorm());
-    // One snapshot is spent on the direction itself, and only the others show the noise.
     const double rest = values.tail(antennas - 1).mean();
-    const double variance =
-        colouring * values[0] * rest / ((snapshots - 1) * std::pow(values[0] - rest, 2));
+    const double variance = colouring * eigenvector_variance(values[0], rest, snapshots);
     double impurity = 0;
     if (antennas > 2) {
         const double noise = values.tail(antennas - 2).mean();
@@ -129,6 +154,7 @@ private:
             found = principal(mean, d_noise, snapshots);
             found->impurity = covered ? 1 : found->impurity;
         }
+        found->impurity = std::max(found->impurity, disagreement(own, found->vector));
         const auto [power, moment] = moments(own);
         const double centroid = power > 0 ? moment / power : bins.first;
         const double frequency =
@@ -136,6 +162,28 @@ private:
             d_origin.sample_rate * (centroid / d_covariance.bins - 0.5);
         return { { found->vector, found->variance, frequency, found->impurity },
                  covered ? 0 : loud_neighbour * power / count_bins(own) };
+    }
+
+    // A neighbour that nobody boxed may outweigh the signal in a part of its band, or
+    // come from too near its direction to show as a second eigenvalue. The parts then
+    // disagree.
+    double disagreement(const bin_ranges& own, const antenna_vector& found) const
+    {
+        const int bins = count_bins(own), antennas = d_covariance.antennas;
+        const int parts = std::clamp<int>(
+            snapshots_in(own) / (8 * antennas), 1, std::clamp(bins, 1, max_parts));
+        const antenna_vector scales = d_noise.forward.diagonal();
+        const antenna_vector whitened = scales.cwiseProduct(found).normalized();
+        double total = 0;
+        for (int part = 0; part < parts; part++) {
+            const auto some =
+                portion(own, { bins * part / parts, bins * (part + 1) / parts });
+            total += departure(scales.asDiagonal() * d_covariance.mean(some) *
+                                   scales.asDiagonal(),
+                               whitened,
+                               std::max(snapshots_in(some), 2.0));
+        }
+        return total / parts;
     }
 
     // What lies beside a band shows how the emitters that spill into it arrive.
@@ -238,7 +286,7 @@ steering_estimate steering_evidence::resolve() const
     const double drift = std::max(1 - (parts.values[0] + explained) / weight, 0.0);
     const double impurity = std::min(weighted_impurity / weight, 1.0);
     return { parts.vectors.col(0),
-             1 / weight + drift + impurity_variance * impurity * impurity,
+             1 / weight + drift + pull_of(impurity),
              weighted_frequency / weight,
              impurity + drift };
 }

@@ -11,7 +11,7 @@ struct steering_estimate {
     antenna_vector vector; //!< of unit length and arbitrary phase
     double variance;       //!< of its error, in each complex dimension
     double frequency;      //!< Hz: the centroid of the power that was measured
-    double impurity;       //!< a second direction's power over the first's
+    double impurity; //!< the share of its power, or of its band, from other directions
 };
 
 //! Sums over one signal's measurements, each weighted by the inverse of its variance.

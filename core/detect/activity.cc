@@ -358,9 +358,17 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
     }
 
     const auto listener = listener_for(recent, recent.whole, band);
-    return listener.antennas() < 2 ||
-           squared_distance(listener.mean(part(0)), listener.mean(part(parts - 1))) <
-               0.2 + doubt / 4;
+    if (listener.antennas() < 2) {
+        return true;
+    }
+    const auto first = listener.mean(part(0)),
+               last = listener.mean({ slices.end - 1, slices.end });
+    // An emitter that takes over in the last few slices would later pass for this one.
+    const bool taken_over =
+        trace(last) > trace(first) / 3 &&
+        squared_distance(first, last) > 0.2 + doubt * std::sqrt(steps) / 4;
+    return !taken_over &&
+           squared_distance(first, listener.mean(part(parts - 1))) < 0.2 + doubt / 4;
 }
 
 bool outlasts_intruder(const recent_frames& recent,

@@ -7,10 +7,12 @@ namespace {
 
 constexpr float min_rival_confidence = 0.4f, promotion = 0.45f;
 
-// Where like signals overlap, their boxes may be misplaced, and so hold some of each
-// other. These are the least impurities: for a box that is sure, and one that is not.
-constexpr double overlap_impurity = 0.1, tangle_impurity = 0.35;
-constexpr float untangled_confidence = 0.9f;
+// A doubtful box may hold some of a signal that nobody found; and where like signals
+// overlap, their boxes may hold some of each other.
+double min_impurity(float confidence, bool tangled)
+{
+    return tangled ? (confidence < 0.9f ? 0.35 : 0.02) : confidence < 0.75f ? 0.03 : 0;
+}
 
 steering_evidence steering_of(const recent_frames& recent,
                               tuning_in_hertz tuning,
@@ -132,11 +134,10 @@ void measure(const recent_frames& recent,
                          std::exp2(recent.quiet[std::min(middle, recent.all.size() - 1)]);
         if (steering) {
             found.steering = steering_of(recent, tuning, zoomed, band, others);
-            const double least = found.confidence < untangled_confidence
-                                     ? tangle_impurity
-                                     : overlap_impurity;
             auto& impurity = found.steering.weighted_impurity;
-            impurity = std::max(impurity, tangled * least * found.steering.weight);
+            impurity =
+                std::max(impurity,
+                         min_impurity(found.confidence, tangled) * found.steering.weight);
         }
     }
 }

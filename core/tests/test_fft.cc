@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spectral/fft.h"
-#include <doctest/doctest.h>
-#include <hwy/targets.h>
+#include "vector_levels.h"
 #include <random>
 
 using namespace arraylab;
@@ -28,17 +27,46 @@ TEST_CASE("the FFT equals the plain DFT at every vector level")
             }
             expected.emplace_back(bin, total);
         }
-        for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+        at_every_vector_level([&] {
             CAPTURE(size);
-            CAPTURE(hwy::TargetName(target));
-            hwy::SetSupportedTargetsForTest(target);
             fft(size).transform(in.data(), window.data(), re.data(), im.data());
-            hwy::SetSupportedTargetsForTest(0);
             for (const auto& [bin, value] : expected) {
                 const std::complex<double> found(re[bin], im[bin]);
                 CHECK(std::abs(found - value) < 3e-6 * std::sqrt(size));
             }
-        }
+        });
+    }
+}
+
+TEST_CASE("a spectrogram's cells and power are the FFT's at every vector level")
+{
+    std::mt19937 random(2);
+    std::normal_distribution<float> normal;
+    for (const int size : { 8, 192, 256, 512, 2048, 16384 }) {
+        std::vector<sample> in(size);
+        std::generate(
+            in.begin(), in.end(), [&] { return sample(normal(random), normal(random)); });
+        std::vector<float> window(size, 1 / std::sqrt(size)), re(size), im(size);
+        fft(size).transform(in.data(), window.data(), re.data(), im.data());
+        at_every_vector_level([&] {
+            slice_store store;
+            store.reshape(2, size, 1);
+            for (const int antenna : { 0, 1, 0, 1 }) {
+                fft(size).transform(in.data(), window.data(), store.row(0, antenna));
+            }
+            float worst_cell = 0, worst_power = 0;
+            for (int bin = 0; bin < size; bin++) {
+                const sample expected(re[bin], im[bin]);
+                const cell found = store[0].cells[store.stride() + bin];
+                const float error =
+                    std::abs(sample(real_part(found), imaginary_part(found)) - expected);
+                worst_cell = std::max(worst_cell, error / (std::abs(expected) + 1e-2f));
+                worst_power = std::max(
+                    worst_power, std::abs(store[0].power[bin] - 2 * std::norm(expected)));
+            }
+            CHECK(worst_cell < 0x1p-8f);
+            CHECK(worst_power < 1e-4f);
+        });
     }
 }
 

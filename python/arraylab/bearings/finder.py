@@ -8,9 +8,12 @@ from arraylab._core.array import SteeringEstimate, SteeringEvidence
 from arraylab.arrays import Floats
 from arraylab.bearings.calibration import Calibration
 from arraylab.bearings.manifold import ArrayManifold
-from arraylab.bearings.steering_vectors import MIXED_IMPURITY, SteeringVectors, is_clear
+from arraylab.bearings.steering_vectors import SteeringVectors, is_clear
 from arraylab.errors import InputError
 from arraylab.signals import Bearing
+
+MIXED_IMPURITY = 0.025  # 16 dB down
+SECTOR_DEG = 10
 
 
 class DirectionFinder:
@@ -28,6 +31,8 @@ class DirectionFinder:
         self._manifold: ArrayManifold | None = None
         self.tuning: float | None = None
         self.stale = self.out_of_step = False
+        self._fits_poorly: dict[int, bool] = {}  # in each sector: its last lone signal
+        self._phases_doubted = False
 
     def tune(self, frequency: float) -> None:
         """Any change but the first loses the channels' phases, as most radios do."""
@@ -40,12 +45,14 @@ class DirectionFinder:
             if isinstance(self.array, Calibration) or self._manifold is None:
                 self._manifold = self._known_manifold(frequency)
             self.stale = retuned or self._manifold.tuning != frequency
+            self._fits_poorly, self._phases_doubted = {}, False
 
     def refer(self, heard: SteeringVectors, azimuths: Floats) -> None:
         """Renews the phases from signals at known bearings, heard at the present tuning."""
         assert self.tuning
         known = self._known_manifold(self.tuning)
         self._manifold, self.stale = known.rephased(heard, azimuths, self.tuning), False
+        self._fits_poorly, self._phases_doubted = {}, False
         if isinstance(self.array, Calibration):
             self.array = self.array.renewed(known, self._manifold)
 
@@ -56,18 +63,27 @@ class DirectionFinder:
             self.refer(SteeringVectors.of([heard]), np.array([azimuth]))
         return clear
 
-    def bearing(self, evidence: SteeringEvidence | None) -> Bearing:
-        """Of a signal that was heard at the present tuning."""
+    def bearing(self, evidence: SteeringEvidence | None, ended: bool = False) -> Bearing:
+        """Of a signal that was heard at the present tuning.
+
+        Wrong phases may happen to fit some bearing, but seldom for every emitter. So if those
+        that have `ended` fit poorly from most directions, all that follow are flagged.
+        """
         assert self._manifold
         heard, (lower, upper) = self._resolve(evidence), self._manifold.band
         fit = self._manifold.locate(heard)
+        mixed = heard.impurity > MIXED_IMPURITY
+        if ended and not mixed and is_clear(heard):
+            self._fits_poorly[int(fit.azimuth_deg // SECTOR_DEG)] = fit.poor_fit
+            poor = sum(self._fits_poorly.values())
+            self._phases_doubted = poor > max(len(self._fits_poorly) / 2, 1)
         flags = {
             "out_of_step": self.out_of_step,
             "stale": self.stale,
             "outside_frequencies": self._manifold.learned and not lower <= heard.frequency <= upper,
             "outside_angles": fit.outside_angles,
-            "poor_fit": fit.poor_fit,
-            "mixed": heard.impurity > MIXED_IMPURITY,
+            "poor_fit": fit.poor_fit or self._phases_doubted,
+            "mixed": mixed,
         }
         return Bearing(
             fit.azimuth_deg,

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from arraylab._core.array import SteeringEstimate
 from arraylab.arrays import Complexes, Floats
 
-MIXED_IMPURITY = 0.25
-MAX_CLEAR_VARIANCE = 0.01
+MAX_CLEAR_VARIANCE, MAX_CLEAR_IMPURITY = 0.012, 0.25
 
 
 def is_clear(heard: SteeringEstimate) -> bool:
     """Whether it is strong enough, and enough of one emitter, to learn from."""
-    return heard.variance < MAX_CLEAR_VARIANCE and heard.impurity < MIXED_IMPURITY
+    return heard.variance < MAX_CLEAR_VARIANCE and heard.impurity < MAX_CLEAR_IMPURITY
 
 
 class SteeringVectors(NamedTuple):

@@ -34,6 +34,10 @@ class Heard(NamedTuple):
     embedding: Floats | None = None  # [128], of unit length, with embeddings or classes
     keying_period: float | None = None  # Likewise: the typical seconds from one rise to the next.
 
+    @property
+    def is_over(self) -> bool:
+        return self.reportable and not self.ongoing
+
 
 class Report(NamedTuple):
     on_air: list[Heard]  # for each frame, with the frame's own start and length
@@ -41,7 +45,7 @@ class Report(NamedTuple):
 
     @property
     def ended(self) -> list[Heard]:
-        return [heard for heard in self.news if heard.reportable and not heard.ongoing]
+        return [heard for heard in self.news if heard.is_over]
 
 
 class SignalStream:
@@ -152,7 +156,7 @@ class SignalStream:
             if self.bearings:
                 self.bearings.follow(frame, result)
             if per_frame:
-                report.on_air.extend(sorted(self._located(result.on_air), key=_lower_edge))
+                report.on_air.extend(sorted(self._located(result.on_air, False), key=_lower_edge))
             self.samples_done = frame.start + frame.length
             add_news(result.ended)
         return self._named(report, heard_by)
@@ -164,12 +168,15 @@ class SignalStream:
         report = Report(on_air, self.namer.news(report.news, [n - self._held for n in heard_by]))
         return report if self._gives_milestones else Report(on_air, report.ended)
 
-    def _located(self, rows: list[tuple[Any, ...]]) -> list[Heard]:
+    def _located(self, rows: list[tuple[Any, ...]], news: bool = True) -> list[Heard]:
         heard = [Heard(Signal(*fields), *rest) for fields, *rest in rows]
         if not self.bearings:
             return heard
         bearing = self.bearings.finder.bearing
-        return [h._replace(signal=h.signal.with_bearing(bearing(h.steering))) for h in heard]
+        return [
+            h._replace(signal=h.signal.with_bearing(bearing(h.steering, news and h.is_over)))
+            for h in heard
+        ]
 
 
 def require_rates(frames: Sequence[Frame]) -> None:
