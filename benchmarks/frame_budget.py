@@ -20,9 +20,9 @@ from workload import SLICES, Workload
 REPEATS = 3
 STAGES = {  # The first pattern that matches a sample's "library symbol" takes it.
     "Reading the files": r"copy_to_iter|filemap|rep_movs",
-    "FFTs": r"stockham|libfftw|split",
-    "Spectrogram and covariance": r"pack\b|add_covariance|add_power|log_levels",
-    "The band network's features": r"feature_extractor|frame_surveyor|measure_strips",
+    "FFTs": r"stockham|libfftw|split|pack\b",
+    "Covariances": r"add_tile",
+    "The band network's features": r"feature_extractor|frame_surveyor|find_ridges",
     "The three networks": r"onnxruntime",
     "Timing, judging and joining bursts": r"_core\.cpython",
     "Python, memory, start-up and exit": r"",

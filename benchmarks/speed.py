@@ -2,7 +2,7 @@
 
 Run it on an idle machine: .venv/bin/python benchmarks/speed.py [FEATURE...]
 
-A feature is a file in features/. Each of its doors is timed as a whole process, on cached files:
+A feature is a file in features/. Each of its interfaces is timed as a whole process, on cached files:
 
     AXES                        the fields of a Workload that matter to it
     prepare(work)               optional and untimed; it may leave files in work.folder
@@ -29,7 +29,7 @@ import workload_files
 from workload import Workload
 
 HERE = Path(__file__).parent
-DOORS = ("stock", "stock_command", "block", "command", "library")
+INTERFACES = ("stock", "stock_command", "block", "command", "library")
 CASES: dict[str, dict[str, Any]] = {
     "usual": {},
     "tiny": {"length": "tiny"},
@@ -40,35 +40,35 @@ CASES: dict[str, dict[str, Any]] = {
     "16-bit": {"datatype": "ci16_le"},
     "16-bit-interleaved": {"datatype": "ci16_le", "interleaved": True},
     "empty": {"band": "empty"},
-    "crowded": {"band": "crowded"},
+    **{band: {"band": band} for band in ("crowded", "crowded-mid-frame")},
     **{band: {"band": band, "length": "tenfold"} for band in ("steady", "packets")},
 }
-COMPANIONS = {  # These have peers of another kind, and tables of their own.
+COMPANIONS = {  # These have baselines of another kind, and tables of their own.
     "radio": "radio.py",
     "training": "learning_speed.py",
     "budget": "frame_budget.py",
 }
 MUCH_BYTES = 300e6
-CALL = "import pickle, sys; door, work = pickle.load(sys.stdin.buffer); door(work)"
+CALL = "import pickle, sys; interface, work = pickle.load(sys.stdin.buffer); interface(work)"
 HEADER = (
     "| Case | Stock, s | Block | Command | Library | Command, MS/s | Command, peak MB |\n"
     "|---|--:|--:|--:|--:|--:|--:|"
 )
 
 
-def run(feature: ModuleType, door: str, work: Workload) -> tuple[float, float]:
-    """A door that writes much runs twice, since a virtual machine is slow to find fresh memory."""
-    result = run_once(feature, door, work)
+def run(feature: ModuleType, interface: str, work: Workload) -> tuple[float, float]:
+    """An interface that writes much runs twice, since a virtual machine is slow to find fresh memory."""
+    result = run_once(feature, interface, work)
     written = sum(path.stat().st_size for path in work.out.iterdir())
-    return run_once(feature, door, work) if written > MUCH_BYTES else result
+    return run_once(feature, interface, work) if written > MUCH_BYTES else result
 
 
-def run_once(feature: ModuleType, door: str, work: Workload) -> tuple[float, float]:
+def run_once(feature: ModuleType, interface: str, work: Workload) -> tuple[float, float]:
     """The process's seconds from start to exit, and its peak megabytes."""
     shutil.rmtree(work.out, ignore_errors=True)
     work.out.mkdir()
-    function = getattr(feature, door)
-    command = function(work) if door.endswith("command") else [sys.executable, "-c", CALL]
+    function = getattr(feature, interface)
+    command = function(work) if interface.endswith("command") else [sys.executable, "-c", CALL]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     start = time.perf_counter()
     result = subprocess.run(
@@ -79,26 +79,42 @@ def run_once(feature: ModuleType, door: str, work: Workload) -> tuple[float, flo
         env=os.environ | {"PATH": path, "PYTHONPATH": str(HERE), "OPENBLAS_NUM_THREADS": "1"},
     )
     if result.returncode:
-        sys.exit(f"{feature.__name__}.{door} failed:\n{result.stderr.decode()}")
+        sys.exit(f"{feature.__name__}.{interface} failed:\n{result.stderr.decode()}")
     return time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
 
 
 def compare(feature: ModuleType, work: Workload, repeats: int) -> str:
-    """A row's cells. Each door's figure is how many times faster than stock it is."""
+    """A row's cells. Each interface's figure is how many times faster than stock it is."""
     if hasattr(feature, "prepare"):
         feature.prepare(work)
-    doors = [door for door in DOORS if hasattr(feature, door)]
+    interfaces = [interface for interface in INTERFACES if hasattr(feature, interface)]
     # Taking turns, in a changing order, spreads any drift in the machine over all of them.
-    orders = (doors[turn % len(doors) :] + doors[: turn % len(doors)] for turn in range(repeats))
-    rounds = [{door: run(feature, door, work) for door in order} for order in orders]
-    seconds = {door: statistics.median(each[door][0] for each in rounds) for door in doors}
-    stock = seconds[doors[0]]
-    ratios = [f"{stock / seconds[door]:.2f}" if door in doors else "" for door in DOORS[2:]]
-    if "command" not in doors:
+    orders = (
+        interfaces[turn % len(interfaces) :] + interfaces[: turn % len(interfaces)]
+        for turn in range(repeats)
+    )
+    rounds = [{interface: run(feature, interface, work) for interface in order} for order in orders]
+    seconds = {
+        interface: statistics.median(each[interface][0] for each in rounds)
+        for interface in interfaces
+    }
+    stock = seconds[interfaces[0]]
+    ratios = [
+        f"{stock / seconds[interface]:.2f}" if interface in interfaces else ""
+        for interface in INTERFACES[2:]
+    ]
+    if "command" not in interfaces:
         return " | ".join([f"{stock:.2f}", *ratios, "", ""])
     rate = f"{work.antennas} x {work.samples / seconds['command'] / 1e6:.3g}"
     peak = max(each["command"][1] for each in rounds)
     return " | ".join([f"{stock:.2f}", *ratios, rate, f"{peak:.0f}"])
+
+
+def hide_avx512() -> None:
+    (library := HERE.parent / "build" / "hide_avx512.so").parent.mkdir(exist_ok=True)
+    subprocess.run(["c++", "-shared", "-fPIC", HERE / "hide_avx512.cc", "-o", library], check=True)
+    os.environ["LD_PRELOAD"] = str(library.resolve())
+    os.environ["GLIBC_TUNABLES"] = "glibc.cpu.hwcaps=-AVX512F,-AVX512VL"
 
 
 def main() -> None:
@@ -109,7 +125,10 @@ def main() -> None:
     parser.add_argument("features", nargs="*", default=known, help=", ".join(known))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--avx2", action="store_true", help="hide AVX-512 from all that is timed")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        hide_avx512()
     if unknown := set(arguments.features) - set(known):
         parser.error(f"{', '.join(unknown)}: not among {', '.join(known)}")
     features = {

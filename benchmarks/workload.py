@@ -20,7 +20,7 @@ class Workload:
     datatype: str = "cf32_le"
     interleaved: bool = False
     length: str = "usual"  # or tiny, or tenfold
-    band: str = "reference"  # or steady, packets, empty or crowded
+    band: str = "reference"  # or steady, packets, empty, crowded or crowded-mid-frame
 
     @property
     def samples(self) -> int:

@@ -33,6 +33,8 @@ def write(work: Workload) -> None:
 
 @cache
 def _scene(antennas: int, band: str) -> Complexes:
+    if band == "crowded-mid-frame":  # Every signal's start and end must then be timed.
+        return np.roll(_scene(antennas, "crowded"), TINY_SAMPLES // 2, axis=1)
     rng = np.random.default_rng(SEED)
     receiver = draw_receiver(rng, Preset.REFERENCE, antennas, BINS)
     if band in ("steady", "packets"):  # One scene, in place of a new one in every frame.

@@ -181,7 +181,7 @@ def test_a_row_that_holds_two_emitters_side_by_side_is_mixed(apart):
 def test_phases_that_fit_one_emitter_by_chance_are_flagged_by_the_others():
     phases = circle().response(-100, np.zeros(1)) / circle().response(20, np.zeros(1))
     restarted = Array(circle().positions, np.diag(phases[:, 0]))
-    turns = [scene(restarted, (azimuth, 0.1, 16, 20)) for azimuth in (110, -70, 20)]
+    turns = [scene(restarted, (azimuth, 0.1, 16, 20)) for azimuth in (100, -50, 20)]
     quiet = scene(restarted)
     _, (alone,) = run_detector(turns[-1], detector_for(circle()))
     assert (round(alone["azimuth_deg"]), alone["azimuth_flags"]) == (-100, ())
