@@ -2,7 +2,7 @@
 
 Run it on an idle machine: .venv/bin/python benchmarks/speed.py [FEATURE...]
 
-A feature is a file in features/. Each of its interfaces is timed as a whole process, on cached files:
+A feature is a file in features/. Each interface is timed as a whole process, on cached files:
 
     AXES                        the fields of a Workload that matter to it
     prepare(work)               optional and untimed; it may leave files in work.folder
@@ -57,7 +57,7 @@ HEADER = (
 
 
 def run(feature: ModuleType, interface: str, work: Workload) -> tuple[float, float]:
-    """An interface that writes much runs twice, since a virtual machine is slow to find fresh memory."""
+    """One that writes much runs twice, since a virtual machine is slow to find fresh memory."""
     result = run_once(feature, interface, work)
     written = sum(path.stat().st_size for path in work.out.iterdir())
     return run_once(feature, interface, work) if written > MUCH_BYTES else result

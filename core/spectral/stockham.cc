@@ -16,7 +16,10 @@ namespace arraylab::stockham {
 constexpr long first_radix = 16;
 
 // Of a later pass, with `left` points still to combine. None is left with radix 2.
-constexpr long next_radix(long left) { return left == 32 ? 8 : std::min(left, 16L); }
+constexpr long next_radix(long left)
+{
+    return left == 16 || left == 256 ? 16 : std::min(left, 8L);
+}
 
 } // namespace arraylab::stockham
 #endif
@@ -176,23 +179,21 @@ HWY_NOINLINE void later_pass(long groups,
 {
     const float *re = data.re + from, *im = data.im + from;
     const Out out = output;
-    for (long group = 0; group < groups; group++, twiddles += 2 * radix) {
-        for (long column = 0; column < first_radix; column += lanes) {
-            complexes x[radix], y[radix];
+    // One loop, or the compiler would hoist more twiddles than there are registers.
+    for (long n = 0, rows = (last ? 1 : groups) * first_radix; n < rows; n += lanes) {
+        complexes x[radix], y[radix];
 #pragma GCC unroll 16
-            for (long k = 0; k < radix; k++) {
-                const long n = (k * groups + group) * first_radix + column;
-                x[k] = { hn::Load(d, re + n), hn::Load(d, im + n) };
-            }
-            dft<radix>(x, y);
+        for (long k = 0; k < radix; k++) {
+            x[k] = { hn::Load(d, re + k * rows + n), hn::Load(d, im + k * rows + n) };
+        }
+        dft<radix>(x, y);
 #pragma GCC unroll 16
-            for (long k = 0; k < radix; k++) {
-                if (k && !last) {
-                    const float* turn = twiddles + 2 * k;
-                    y[k] = times(y[k], hn::Set(d, turn[0]), hn::Set(d, turn[1]));
-                }
-                out.store(to + k * stride + group * first_radix + column, y[k]);
+        for (long k = 0; k < radix; k++) {
+            if (k && !last) {
+                const float* turn = twiddles + 2 * (n / first_radix * radix + k);
+                y[k] = times(y[k], hn::Set(d, turn[0]), hn::Set(d, turn[1]));
             }
+            out.store(to + k * stride + n, y[k]);
         }
     }
 }
