@@ -30,18 +30,24 @@ lint: .venv/installed-test
 docs: .venv/installed-docs
 	PATH=$(CURDIR)/$(BIN):$$PATH mkdocs build
 
-# The tests again, on a second build. Python itself leaks, and is not instrumented.
-sanitize: .venv/installed-test
-	$(BIN)/pip install --quiet --no-deps --upgrade --target build/sanitized . \
+# A second build. Python itself leaks, and is not instrumented.
+SANITIZED = PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 OMP_NUM_THREADS=1 \
+	LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)"
+
+build/sanitized: .venv/installed-test
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $@ . \
 		--config-settings build-dir=build/sanitize \
 		--config-settings cmake.define.ENABLE_SANITIZERS=ON
-	PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 \
-		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-		$(BIN)/pytest --ignore=tests/test_limits.py -k 'not manual and not doctor and not memory'
+	@touch $@
 
-fuzz: .venv/installed-test
+sanitize: build/sanitized
+	$(SANITIZED) $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore=tests/test_limits.py \
+		-k 'not manual and not doctor and not memory'
+
+fuzz: build/sanitized
 	$(PIP) atheris
 	$(BIN)/python tests/fuzz_parsers.py -max_total_time=$(FUZZ_SECONDS)
+	$(SANITIZED) $(BIN)/python tests/fuzz_detector.py $(FUZZ_SECONDS)
 
 install: .venv/installed
 train: .venv/installed-train
@@ -80,7 +86,7 @@ clean:
 	@touch $@
 
 .venv/installed-test: .venv/made $(SOURCES)
-	@sh scripts/install-packages.sh chromium clang-format doctest-dev rtl-433 rtl-433
+	@sh scripts/install-packages.sh chromium clang-format doctest-dev rtl-433
 	@echo "Installing gr-arraylearn with torch, Lightning and the test tools into .venv"
 	$(PIP) --config-settings cmake.define.ENABLE_WERROR=ON \
 		--config-settings cmake.define.ENABLE_CORE_TESTS=ON '.[train,test,docs]'

@@ -23,9 +23,11 @@ with atheris.instrument_imports(include=["arraylab"]):
     from arraylab.bearings.steering_vectors import SteeringVectors
     from arraylab.detection.labels import read_labels
     from arraylab.errors import InputError
+    from arraylab.naming.classes import SHIPPED_CLASSES, open_classes
     from arraylab.recording import open_recording, write_annotated
     from arraylab.recording.names import tuning_in_name
     from arraylab.spectral.frame import FrameShape
+    from arraylab.surveying.stored import read_arrays
     from arraylab.training.run_folder import read_design
 
 FORMATS = Path(__file__).with_name("formats")
@@ -95,6 +97,9 @@ def main(folder):
         ("n.cs16", other.stored("<i2")[:4096], use_recording),
         ("name", b"g1_433.9M_250k-2MHz-1MSps", lambda path: tuning_in_name(text_of(path))),
         ("e.dat", file_meta(folder / "e.dat"), use_recording),
+        ("o.arrayz", (FORMATS / "compressed-2.arrayz").read_bytes(), use_recording),
+        ("p.json", (FORMATS / "survey-1.json").read_bytes(), read_arrays),
+        ("q.classes", SHIPPED_CLASSES.read_bytes(), open_classes),
         ("f.cal", (FORMATS / "calibration-1.json").read_bytes(), use_calibration),
         (
             "settings.json",
