@@ -54,6 +54,11 @@ def test_an_editor_without_gtk_is_refused_in_one_line(tmp_path):
     assert re.fullmatch(r"arraylearn: error: GRC needs GTK 3 .* gir1.2-gtk-3.0\n", result.stderr)
 
 
+def test_an_editor_without_a_display_is_refused_in_one_line():
+    result = run("grc", status=1, env=os.environ | {"DISPLAY": "", "GDK_BACKEND": "x11"})
+    assert re.fullmatch(r"arraylearn: error: GRC cannot open a window .*\n", result.stderr)
+
+
 def test_grc_compiles_an_installed_example_from_anywhere(tmp_path):
     environment = os.environ | {"HOME": str(tmp_path), "GRC_BLOCKS_PATH": ""}
     run("grc", "--compile", "-o", tmp_path, "detect_recording", cwd=tmp_path, env=environment)

@@ -30,6 +30,8 @@ def grc(arguments: tuple[str, ...], headless: bool) -> None:
         raise InputError(f"{name} is not on PATH; install GNU Radio Companion")
     if not headless:
         check_gtk()
+        if not import_module("gi.repository.Gtk").init_check([])[0]:
+            raise InputError("GRC cannot open a window here; set DISPLAY, or use --compile")
     examples = {path.stem: str(path) for path in (shared / EXAMPLES).rglob("*.grc")}
     if not (arguments or headless):
         arguments = ("live_detection",)

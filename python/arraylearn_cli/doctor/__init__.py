@@ -107,7 +107,7 @@ def _check(
         print(f"{'ok':6}{title:14}{printable(result.stdout.splitlines()[-1])}", flush=True)
         return True
     error = (result.stderr.strip() or f"crashed with status {result.returncode}").splitlines()[-1]
-    error = re.sub(r"^[\w.]*(Input|ModuleNotFound)Error: ", "", error)
+    error = re.sub(r"^[\w.]*(Input|ModuleNotFound|PackageNotFound)Error: ", "", error)
     fix = next(fix for symptom, fix in fixes.items() if symptom in result.stderr)
     _report(verdict, title, error, fix)
     return False
