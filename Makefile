@@ -30,7 +30,7 @@ lint: .venv/installed-test
 docs: .venv/installed-docs
 	PATH=$(CURDIR)/$(BIN):$$PATH mkdocs build
 
-# A second build. Python itself leaks, and is not instrumented.
+# A second build. Python itself leaks, and is not instrumented. Chromium cannot start under it.
 SANITIZED = PYTHONPATH=$(CURDIR)/build/sanitized ASAN_OPTIONS=detect_leaks=0 OMP_NUM_THREADS=1 \
 	LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)"
 
@@ -42,7 +42,7 @@ build/sanitized: .venv/installed-test
 
 sanitize: build/sanitized
 	$(SANITIZED) $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore=tests/test_limits.py \
-		-k 'not manual and not doctor and not memory'
+		-k 'not (manual or doctor or memory or the_page_shows)'
 
 fuzz: build/sanitized
 	$(PIP) atheris

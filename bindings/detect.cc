@@ -3,6 +3,7 @@
 #include "detect/engine.h"
 #include "file_reader.h"
 #include "input_error.h"
+#include "lasting_gil.h"
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -14,22 +15,6 @@ namespace {
 
 template <typename T>
 using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
-// Takes the GIL. A pool's thread keeps its Python state, which is slow to make.
-class lasting_gil
-{
-public:
-    lasting_gil()
-    {
-        if (d_is_new) {
-            d_gil.inc_ref();
-        }
-    }
-
-private:
-    const bool d_is_new = !PyGILState_GetThisThreadState();
-    py::gil_scoped_acquire d_gil;
-};
 
 // The arrays that the function is given last only as long as the call.
 network wrap(const py::object& function)

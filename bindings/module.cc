@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // arraylab._core: the library's one extension module, with a submodule for each subject.
 #include "input_error.h"
+#include "lasting_gil.h"
 #include "parallel.h"
 #include <pybind11/pybind11.h>
 
@@ -31,6 +32,16 @@ PYBIND11_MODULE(_core, module)
     });
     module.def("usable_cpus", &arraylab::usable_cpus);
     module.def("default_threads", &arraylab::default_threads);
+    py::class_<arraylab::thread_pool>(module, "ThreadPool")
+        .def(py::init<int>())
+        .def("parallel_for",
+             [](arraylab::thread_pool& pool, int count, const py::function& job) {
+                 const py::gil_scoped_release released;
+                 pool.parallel_for(count, [&](int worker, int index) {
+                     const lasting_gil gil;
+                     job(worker, index);
+                 });
+             });
     bind_array(module.def_submodule("array"));
     bind_codec(module.def_submodule("codec"));
     bind_extract(module.def_submodule("extract"));

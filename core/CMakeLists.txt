@@ -23,7 +23,7 @@ add_library(arraylab_core STATIC
 
     detect/activity.cc
     detect/backstop.cc
-    detect/band_listener.cc
+    detect/band_sampler.cc
     detect/boxes.cc
     detect/burst_finder.cc
     detect/burst_measures.cc

@@ -17,7 +17,7 @@ inline int default_threads() { return std::min(usable_cpus(), 8); }
 //! Calls job(index) for each index, on any idle threads of the caller's pool. While it
 //! waits for them, the caller takes on no other work, which might be long.
 template <typename Job>
-void share_out(size_t count, const Job& job)
+void nested_parallel_for(size_t count, const Job& job)
 {
     if (count == 1) {
         return job(0);

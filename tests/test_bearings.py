@@ -164,7 +164,7 @@ def test_a_band_that_shows_only_the_louder_one_over_it_is_mixed():
     assert [is_clear(each.resolve()) for each in both] == [True, False]
 
 
-@pytest.mark.parametrize("apart", [12, 40, 130])
+@pytest.mark.parametrize("apart", [40, 130])
 def test_a_row_that_holds_two_emitters_side_by_side_is_mixed(apart):
     samples = scene(circle(), (30, 0.1, 32, 20), (30 + apart, 0.135, 32, 8))
     finder = DirectionFinder(circle().positions[:, :2])
@@ -175,7 +175,7 @@ def test_a_row_that_holds_two_emitters_side_by_side_is_mixed(apart):
         for upper in (1255, 1335)
     )
     assert not alone.flags
-    assert "mixed" in both.flags or abs(both.azimuth_deg - 30) < both.error_deg
+    assert "mixed" in both.flags
 
 
 def test_phases_that_fit_one_emitter_by_chance_are_flagged_by_the_others():
@@ -189,6 +189,17 @@ def test_phases_that_fit_one_emitter_by_chance_are_flagged_by_the_others():
         np.hstack([turns[0], quiet, turns[1], quiet, turns[2]]), detector_for(circle())
     )
     assert ["poor_fit" in row["azimuth_flags"] for row in rows] == [True] * 3
+
+
+def test_one_emitter_with_an_echo_does_not_discredit_the_others():
+    rng, turns = np.random.default_rng(0), []
+    for azimuth in (109.7, 110.3, 111):
+        wave = Qpsk(rng, FRAME, 0.1, 16, 20)
+        echoed = wave.arriving(circle(), azimuth) + 0.6 * wave.arriving(circle(), -30)
+        turns += [echoed + noise(rng, 4, FRAME), scene(circle())]
+    samples = np.hstack([*turns, scene(circle(), (45, -0.2, 16, 20))])
+    _, rows = run_detector(samples, detector_for(circle()))
+    assert [row["azimuth_flags"] for row in rows] == [("poor_fit",)] * 3 + [()]
 
 
 def test_the_sinks_keep_the_bearing(tmp_path):

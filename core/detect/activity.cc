@@ -38,12 +38,12 @@ float squared_distance(const small_covariance& a, const small_covariance& b)
     return dot(difference, difference);
 }
 
-band_listener
-listener_for(const recent_frames& recent, const spectrogram& source, interval band)
+band_sampler
+sampler_for(const recent_frames& recent, const spectrogram& source, interval band)
 {
-    band_listener listener(source, recent.newest.gains);
-    listener.listen_to(source.bins_between(band.low, band.high), band_listener::max_runs);
-    return listener;
+    band_sampler sampler(source, recent.newest.gains);
+    sampler.add_bins(source.bins_between(band.low, band.high), band_sampler::max_runs);
+    return sampler;
 }
 
 // Covariances over time, [16, steps], so that loops take a vector of steps at once.
@@ -159,12 +159,12 @@ ARRAYLEARN_CPU_CLONES void activity::extend(const recent_frames& recent,
     }
     parts[4] = powers.bins_between(below.low, below.high);
     parts[5] = powers.bins_between(above.low, above.high);
-    const auto in_band = listener_for(recent, source, band);
+    const auto in_band = sampler_for(recent, source, band);
     std::vector<small_covariance> inside(slices.size()), beside(slices.size());
     if (in_band.antennas() > 1) {
-        band_listener in_flanks(source, recent.newest.gains);
+        band_sampler in_flanks(source, recent.newest.gains);
         for (const auto [low, high] : { below, above }) {
-            in_flanks.listen_to(source.bins_between(low, high), 1);
+            in_flanks.add_bins(source.bins_between(low, high), 1);
         }
         in_band.measure(slices, inside.data());
         in_flanks.measure(slices, beside.data());
@@ -239,7 +239,7 @@ activity::describe(const recent_frames& recent, int first, int columns, float* r
     const auto* at = &readings[from];
     const float floor = recent.noise_in(band),
                 quiet = std::log2(recent.newest.quiet_power + floor);
-    const int live = band_listener(recent.all, recent.newest.gains).antennas();
+    const int live = band_sampler(recent.all, recent.newest.gains).antennas();
     const float cycles = band.size() / recent.all.bins * step; // of the band, in a step
 
     float* level = row(level_row);
@@ -357,18 +357,18 @@ ARRAYLEARN_CPU_CLONES bool fills_frame(const recent_frames& recent, interval ban
         return false;
     }
 
-    const auto listener = listener_for(recent, recent.whole, band);
-    if (listener.antennas() < 2) {
+    const auto sampler = sampler_for(recent, recent.whole, band);
+    if (sampler.antennas() < 2) {
         return true;
     }
-    const auto first = listener.mean(part(0)),
-               last = listener.mean({ slices.end - 1, slices.end });
+    const auto first = sampler.mean(part(0)),
+               last = sampler.mean({ slices.end - 1, slices.end });
     // An emitter that takes over in the last few slices would later pass for this one.
     const bool taken_over =
         trace(last) > trace(first) / 3 &&
         squared_distance(first, last) > 0.2 + doubt * std::sqrt(steps) / 4;
     return !taken_over &&
-           squared_distance(first, listener.mean(part(parts - 1))) < 0.2 + doubt / 4;
+           squared_distance(first, sampler.mean(part(parts - 1))) < 0.2 + doubt / 4;
 }
 
 bool outlasts_intruder(const recent_frames& recent,
@@ -396,12 +396,11 @@ bool outlasts_intruder(const recent_frames& recent,
         const float was = source.mean_power(bins, first),
                     is = source.mean_power(bins, second);
         const float decibels = std::abs(10 * std::log10(is / was));
-        const auto listener = listener_for(recent, source, part);
+        const auto sampler = sampler_for(recent, source, part);
         changed += decibels > 1.5f;
-        held += decibels < 1 && was > 2 * recent.noise_in(part) &&
-                listener.antennas() > 1 &&
-                squared_distance(listener.mean(first), listener.mean(second)) <
-                    same_direction;
+        held +=
+            decibels < 1 && was > 2 * recent.noise_in(part) && sampler.antennas() > 1 &&
+            squared_distance(sampler.mean(first), sampler.mean(second)) < same_direction;
     }
     return held >= 2 && changed > 0;
 }
@@ -411,15 +410,15 @@ ARRAYLEARN_CPU_CLONES bool changes_hands_at_start(const recent_frames& recent,
 {
     constexpr int near = 4, reach = 10; // slices, on each side of the one across the join
     const int join = recent.all.size() - recent.newest.slice_count;
-    const auto listener = listener_for(recent, recent.whole, band);
-    if (listener.antennas() < 2 || join <= reach ||
+    const auto sampler = sampler_for(recent, recent.whole, band);
+    if (sampler.antennas() < 2 || join <= reach ||
         recent.newest.whole_slices.end <= reach) {
         return false;
     }
-    const auto before = listener.mean({ join - reach, join - near });
-    const auto after = listener.mean({ join + near + 1, join + reach + 1 });
+    const auto before = sampler.mean({ join - reach, join - near });
+    const auto after = sampler.mean({ join + near + 1, join + reach + 1 });
     small_covariance around[2 * near + 1];
-    listener.measure({ join - near, join + near + 1 }, around);
+    sampler.measure({ join - near, join + near + 1 }, around);
     const auto is_like = [](const auto& heard, const auto& own, const auto& other) {
         return std::abs(std::log2(trace(heard) / trace(own))) < 1.5f &&
                squared_distance(heard, own) < squared_distance(heard, other);

@@ -2,7 +2,7 @@
 // What a band does over time, as the timing network sees it.
 #pragma once
 
-#include "detect/band_listener.h"
+#include "detect/band_sampler.h"
 #include "detect/recent_frames.h"
 
 namespace arraylab {

@@ -111,6 +111,7 @@ interval occupied(const zoomed_burst& zoomed, interval band, float noise)
 void backstop::forget()
 {
     d_ridges.clear();
+    d_reaches.clear();
     d_waiting = false;
 }
 
@@ -125,15 +126,19 @@ void backstop::remember(const recent_frames& recent, std::vector<finding>& findi
     }
     std::vector<ridge*> open;
     for (auto& part : d_ridges) {
+        const auto held = [&](const box& reach) { return holds(reach, part); };
+        part.explained |= part.time == recent.newest.start &&
+                          std::any_of(d_reaches.begin(), d_reaches.end(), held);
         if (!part.explained) {
             open.push_back(&part);
         }
     }
+    d_reaches.clear();
     for (auto& each : findings) {
         if (each.found.confidence < explaining_confidence) {
             continue;
         }
-        const box reach = reach_of(each.found, recent.all.step);
+        const box reach = d_reaches.emplace_back(reach_of(each.found, recent.all.step));
         const auto explain = [&](ridge* part) {
             if (!holds(reach, *part)) {
                 return false;

@@ -29,7 +29,9 @@ private:
     void remember(const recent_frames& recent, std::vector<finding>& findings);
 
     std::vector<ridge> d_ridges; // of the recent frames
-    bool d_waiting = false;      // for the networks to have their say on a patch
+    std::vector<box>
+        d_reaches; // of the last frame's bursts, which may end in this one's first slice
+    bool d_waiting = false; // for the networks to have their say on a patch
 };
 
 } // namespace arraylab

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/burst_finder.h"
+#include "input_error.h"
 #include "parallel.h"
 #include "spectral/dc_line.h"
 
@@ -336,12 +337,12 @@ std::vector<box> burst_finder::judge(const recent_frames& recent,
         return {};
     }
     network_input input(zoom_rows, zoom_bins, looked.size());
-    share_out(looked.size(), [&](size_t index) {
+    nested_parallel_for(looked.size(), [&](size_t index) {
         auto& each = *looked[index];
         each.zoomed =
             d_zooms.local().look(recent, each.found.place, each.timing, input, index);
     });
-    const auto outputs = input.show_to(d_models.zoom);
+    const auto outputs = input.pass_through(d_models.zoom);
     if (outputs.empty()) {
         for (auto* each : looked) {
             for (const auto& [band, confidence, steady] : recent.newest.proposals) {
@@ -357,7 +358,7 @@ std::vector<box> burst_finder::judge(const recent_frames& recent,
         return {};
     }
     if (outputs.at(0).size() != 5 * looked.size()) {
-        throw std::invalid_argument("the zoom network's output has the wrong shape");
+        throw input_error("the model's zoom output has the wrong shape");
     }
 
     std::vector<box> more, moved;

@@ -8,10 +8,15 @@ namespace {
 constexpr float min_rival_confidence = 0.4f, promotion = 0.45f;
 
 // A doubtful box may hold some of a signal that nobody found; and where like signals
-// overlap, their boxes may hold some of each other.
+// overlap, their boxes may hold some of each other. Bearings are flagged from 0.025 on.
 double min_impurity(float confidence, bool tangled)
 {
-    return tangled ? (confidence < 0.9f ? 0.35 : 0.02) : confidence < 0.75f ? 0.03 : 0;
+    constexpr float sure = 0.9f, likely = 0.75f;
+    constexpr double widened = 0.02, flagged = 0.03, unusable = 0.35;
+    if (tangled) {
+        return confidence < sure ? unusable : widened;
+    }
+    return confidence < likely ? flagged : 0;
 }
 
 steering_evidence steering_of(const recent_frames& recent,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "detect/burst_timer.h"
+#include "input_error.h"
 #include "parallel.h"
 
 namespace arraylab {
@@ -257,18 +258,17 @@ void burst_timer::time(const recent_frames& recent,
             past.describe(recent, first, input.columns, input.view(view));
         };
     const auto run = [&](const network_input& input) {
-        auto values =
-            input.size() ? std::move(input.show_to(timing).at(0)) : std::vector<float>();
+        auto values = input.size() ? std::move(input.pass_through(timing).at(0))
+                                   : std::vector<float>();
         if (values.size() != input.size() * outputs * input.columns) {
-            throw std::invalid_argument(
-                "the timing network's output has the wrong shape");
+            throw input_error("the model's timing output has the wrong shape");
         }
         return values;
     };
 
     const int columns = std::max((recent.all.size() + 31) / 32 * 32, window_steps);
     network_input coarse(activity_rows, columns, bands.size());
-    share_out(bands.size(), [&](size_t index) {
+    nested_parallel_for(bands.size(), [&](size_t index) {
         auto& past = bands[index]->past;
         catch_up(recent, past);
         show(past, int(past.readings.size()) - columns, coarse, index);
@@ -280,7 +280,7 @@ void burst_timer::time(const recent_frames& recent,
     std::vector<std::vector<curves>> tiles(bands.size());
     network_input all_fine(activity_rows, window_steps);
     std::vector<network_input> fine_of(bands.size(), all_fine);
-    share_out(bands.size(), [&](size_t index) {
+    nested_parallel_for(bands.size(), [&](size_t index) {
         auto& watched = *bands[index];
         auto& fine = fine_of[index];
         const auto& place = coarse.places[index];

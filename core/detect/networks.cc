@@ -5,7 +5,8 @@
 namespace arraylab {
 namespace {
 
-constexpr size_t min_call_views = 5; // A call costs about as much as one more view.
+// A call costs about as much as two more views, so fewer than this are not split up.
+constexpr size_t call_views = 10;
 
 } // namespace
 
@@ -21,13 +22,12 @@ void network_input::append(const network_input& others)
     values.insert(values.end(), others.values.begin(), others.values.end());
 }
 
-network_outputs network_input::show_to(const network& model) const
+network_outputs network_input::pass_through(const network& model) const
 {
-    const size_t calls = size() < 2 * min_call_views
-                             ? 1
-                             : std::max<size_t>(size() / (2 * min_call_views), 2);
+    const size_t calls =
+        size() < call_views ? 1 : std::max<size_t>(size() / (call_views), 2);
     std::vector<network_outputs> parts(calls);
-    share_out(calls, [&](size_t call) {
+    nested_parallel_for(calls, [&](size_t call) {
         const size_t first = size() * call / calls, end = size() * (call + 1) / calls;
         parts[call] = model({ int(end - first),
                               rows,

@@ -48,7 +48,7 @@ struct network_input {
     void append(const network_input& others);
 
     //! Many views go in several calls, which other threads may take.
-    network_outputs show_to(const network& model) const;
+    network_outputs pass_through(const network& model) const;
 };
 
 struct networks {

@@ -11,7 +11,7 @@ struct recent_frames {
     const surveyed_frame* previous; //!< null in a run's first frame
     spectrogram all;                //!< from which samples can be synthesised
     spectrogram whole;  //!< the same, with each padded slice replaced by its neighbour
-    spectrogram pooled; //!< `whole`'s power alone, in cells
+    spectrogram pooled; //!< `whole`'s power alone, in means of four bins
     std::vector<float> total, quiet; //!< [slices]: log2 of the mean and the typical bin
     interval run;                    //!< so far
     double earlier_horizon;          //!< as it was when the last frame was the newest
@@ -27,7 +27,8 @@ struct recent_frames {
     double horizon() const { return closing ? run.high : all.last_time(); }
     interval seen() const { return { all.first_time, horizon() }; }
 
-    //! Where a stretch of this width may be summed from: cells do, if it is wide.
+    //! What to sum a band's power from: `pooled` is quicker, and fine enough for a wide
+    //! one.
     const spectrogram& power_for(const spectrogram& source, double width) const
     {
         return &source == &whole && width >= 32 * cell_bins ? pooled : source;

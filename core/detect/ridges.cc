@@ -69,8 +69,8 @@ ARRAYLEARN_CPU_CLONES std::vector<ridge> find_ridges(const surveyed_frame& frame
         const size_t before = ridges.size();
         // A steady carrier makes no ridge, but its splatter would.
         float most = strips * std::exp2(frame.total[index]) / 5;
-        for (int n = 0; (n = stands_out.find(true, n)) >= 0;) {
-            const int first = n;
+        for (int n = 0; stands_out.find(true, n) != std::string::npos;) {
+            const int first = n = stands_out.find(true, n);
             int peak = n;
             float energy = 0, strongest = 0;
             for (; n < strips && stands_out[n]; n++) {

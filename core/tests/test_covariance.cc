@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "detect/band_listener.h"
+#include "detect/band_sampler.h"
 #include "spectral/covariance_kernel.h"
 #include "vector_levels.h"
 #include <random>
@@ -83,18 +83,18 @@ TEST_CASE("the covariance kernel equals the plain sums at every vector level")
     }
 }
 
-TEST_CASE("a band listener sums its live antennas at every vector level")
+TEST_CASE("a band sampler sums its live antennas at every vector level")
 {
     const spectra made(5);
     const std::vector<float> gains{ 1, 0, 2, 0.5f, 3 };
     const int live[] = { 0, 2, 3, 4 };
     for (const index_range band : { index_range{ 5, 6 }, { 3, 32 }, { 119, 160 } }) {
         at_every_vector_level([&] {
-            band_listener listener(made.view, gains);
-            listener.listen_to(band, band_listener::max_runs);
+            band_sampler sampler(made.view, gains);
+            sampler.add_bins(band, band_sampler::max_runs);
             small_covariance each[slices];
-            listener.measure({ 0, slices }, each);
-            const auto mean = listener.mean({ 2, 6 });
+            sampler.measure({ 0, slices }, each);
+            const auto mean = sampler.mean({ 2, 6 });
             for (int entry = 0; entry < 16; entry++) {
                 const int i = live[entry / 4], j = live[entry % 4];
                 const auto expected = [&](index_range some) {

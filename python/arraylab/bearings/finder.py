@@ -13,7 +13,6 @@ from arraylab.errors import InputError
 from arraylab.signals import Bearing
 
 MIXED_IMPURITY = 0.025  # 16 dB down
-SECTOR_DEG = 10
 
 
 class DirectionFinder:
@@ -31,8 +30,6 @@ class DirectionFinder:
         self._manifold: ArrayManifold | None = None
         self.tuning: float | None = None
         self.stale = self.out_of_step = False
-        self._fits_poorly: dict[int, bool] = {}  # in each sector: its last lone signal
-        self._phases_doubted = False
 
     def tune(self, frequency: float) -> None:
         """Any change but the first loses the channels' phases, as most radios do."""
@@ -45,45 +42,36 @@ class DirectionFinder:
             if isinstance(self.array, Calibration) or self._manifold is None:
                 self._manifold = self._known_manifold(frequency)
             self.stale = retuned or self._manifold.tuning != frequency
-            self._fits_poorly, self._phases_doubted = {}, False
 
     def refer(self, heard: SteeringVectors, azimuths: Floats) -> None:
         """Renews the phases from signals at known bearings, heard at the present tuning."""
         assert self.tuning
         known = self._known_manifold(self.tuning)
         self._manifold, self.stale = known.rephased(heard, azimuths, self.tuning), False
-        self._fits_poorly, self._phases_doubted = {}, False
         if isinstance(self.array, Calibration):
             self.array = self.array.renewed(known, self._manifold)
 
     def refer_to(self, evidence: SteeringEvidence | None, azimuth: float) -> bool:
         """The same from one signal. False if that is too weak, or mixed with another."""
-        heard = self._resolve(evidence)
+        heard = self.resolve(evidence)
         if clear := is_clear(heard):
             self.refer(SteeringVectors.of([heard]), np.array([azimuth]))
         return clear
 
-    def bearing(self, evidence: SteeringEvidence | None, ended: bool = False) -> Bearing:
-        """Of a signal that was heard at the present tuning.
+    def bearing(self, evidence: SteeringEvidence | None) -> Bearing:
+        """Of a signal that was heard at the present tuning."""
+        return self.locate(self.resolve(evidence))
 
-        Wrong phases may happen to fit some bearing, but seldom for every emitter. So if those
-        that have `ended` fit poorly from most directions, all that follow are flagged.
-        """
+    def locate(self, heard: SteeringEstimate) -> Bearing:
         assert self._manifold
-        heard, (lower, upper) = self._resolve(evidence), self._manifold.band
-        fit = self._manifold.locate(heard)
-        mixed = heard.impurity > MIXED_IMPURITY
-        if ended and not mixed and is_clear(heard):
-            self._fits_poorly[int(fit.azimuth_deg // SECTOR_DEG)] = fit.poor_fit
-            poor = sum(self._fits_poorly.values())
-            self._phases_doubted = poor > max(len(self._fits_poorly) / 2, 1)
+        fit, (lower, upper) = self._manifold.locate(heard), self._manifold.band
         flags = {
             "out_of_step": self.out_of_step,
             "stale": self.stale,
             "outside_frequencies": self._manifold.learned and not lower <= heard.frequency <= upper,
             "outside_angles": fit.outside_angles,
-            "poor_fit": fit.poor_fit or self._phases_doubted,
-            "mixed": mixed,
+            "poor_fit": fit.poor_fit,
+            "mixed": heard.impurity > MIXED_IMPURITY,
         }
         return Bearing(
             fit.azimuth_deg,
@@ -92,7 +80,7 @@ class DirectionFinder:
             tuple(compress(flags, flags.values())),
         )
 
-    def _resolve(self, evidence: SteeringEvidence | None) -> SteeringEstimate:
+    def resolve(self, evidence: SteeringEvidence | None) -> SteeringEstimate:
         assert evidence
         return (evidence if self._phases is None else evidence.rotated(-self._phases)).resolve()
 

@@ -77,17 +77,21 @@ class Detector:
         return [*outputs, np.zeros_like(outputs[0][..., 0])]
 
     def _check(self) -> None:
-        for bins in self.shape.fft_size, *[COARSE_BINS] * (self.shape.fft_size > WIDEST_VIEW_BINS):
-            endings = [(3,), (bins // FLOOR_BINS,), ()][: 2 + (self._rows == BAND_ROWS)]
-            _check_outputs(self.model, (self._rows, bins // CELL_BINS), endings)
-        _check_outputs(self._timing, (TIMING_ROWS, TIMING_STEPS), [(4, TIMING_STEPS)])
+        size = self.shape.fft_size
+        for bins in (size, COARSE_BINS) if size > WIDEST_VIEW_BINS else (size,):
+            endings: list[tuple[int, ...]] = [(3,), (bins // FLOOR_BINS,)]
+            if self._rows == BAND_ROWS:
+                endings.append(())
+            _check_outputs(self.model, (1, self._rows, bins // CELL_BINS), endings)
+        for steps in (TIMING_STEPS, 2 * TIMING_STEPS):
+            _check_outputs(self._timing, (2, TIMING_ROWS, steps), [(4, steps)])
         if self._zoom:
-            _check_outputs(self._zoom, (ZOOM_ROWS, ZOOM_BINS), [(5,), (3,)])
+            _check_outputs(self._zoom, (2, ZOOM_ROWS, ZOOM_BINS), [(5,), (3,)])
 
 
-def _check_outputs(network: Runner, view: tuple[int, int], endings: list[tuple[int, ...]]) -> None:
+def _check_outputs(network: Runner, shape: tuple[int, ...], endings: list[tuple[int, ...]]) -> None:
     """`endings` are the last dimensions that each output must have."""
-    outputs = network.run(batch := np.zeros((1, *view), np.float32))
+    outputs = network.run(batch := np.zeros(shape, np.float32))
     if len(outputs) != len(endings) or any(
         output.shape[1:][output.ndim - 1 - len(ending) :] != ending or len(output) != len(batch)
         for output, ending in zip(outputs, endings, strict=False)

@@ -156,7 +156,9 @@ class SignalStream:
             if self.bearings:
                 self.bearings.follow(frame, result)
             if per_frame:
-                report.on_air.extend(sorted(self._located(result.on_air, False), key=_lower_edge))
+                report.on_air.extend(
+                    sorted(self._located(result.on_air, news=False), key=_lower_edge)
+                )
             self.samples_done = frame.start + frame.length
             add_news(result.ended)
         return self._named(report, heard_by)
@@ -172,11 +174,11 @@ class SignalStream:
         heard = [Heard(Signal(*fields), *rest) for fields, *rest in rows]
         if not self.bearings:
             return heard
-        bearing = self.bearings.finder.bearing
-        return [
-            h._replace(signal=h.signal.with_bearing(bearing(h.steering, news and h.is_over)))
-            for h in heard
-        ]
+        for index, each in enumerate(heard):
+            testifies = news and each.is_over and not each.signal.line
+            bearing = self.bearings.bearing(each.steering, testifies)
+            heard[index] = each._replace(signal=each.signal.with_bearing(bearing))
+        return heard
 
 
 def require_rates(frames: Sequence[Frame]) -> None:

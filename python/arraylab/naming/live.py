@@ -1,14 +1,12 @@
 """Gives a stream's rows their embeddings and names, from the recent samples."""
 
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from arraylab._core import default_threads
+from arraylab._core import ThreadPool, default_threads
 from arraylab._core.embed import Viewer
 from arraylab.detection.history import SampleHistory
 from arraylab.embedding.encoder import Described, Look, SignalEncoder, open_encoder
@@ -36,8 +34,8 @@ class Namer:
     ) -> None:
         self.classes = open_classes(classes, encoder) if classes else None
         self.encoder = self.classes.encoder if self.classes else open_encoder(encoder)
-        self._history, self._viewers = history, threading.local()
-        self._pool = ThreadPoolExecutor(threads or default_threads())
+        self._viewers = [Viewer(1) for _ in range(threads or default_threads())]
+        self._history, self._pool = history, ThreadPool(len(self._viewers))
         self._long: dict[int, Heard] = {}
 
     def news(self, rows: Sequence["Heard"], oldest: Sequence[int]) -> list["Heard"]:
@@ -60,17 +58,17 @@ class Namer:
         if not rows:
             return []
         shares = [rows[first : first + SHARE_ROWS] for first in range(0, len(rows), SHARE_ROWS)]
-        share_out = self._pool.map if len(shares) > 1 else map
-        found = Described.joined(list(share_out(self._describe, shares)))
+        parts: dict[int, Described] = {}
+
+        def describe(worker: int, index: int) -> None:
+            looks = [self._look(heard.signal, oldest) for heard, oldest in shares[index]]
+            parts[index] = self.encoder.describe(looks, self._viewers[worker])
+
+        self._pool.parallel_for(len(shares), describe)
+        found = Described.joined([parts[index] for index in range(len(shares))])
         labels = self.classes.name(found) if self.classes else [(None, None)] * len(rows)
         periods = found.scales[:, 2].tolist()
         return list(map(_with, (heard for heard, _ in rows), found.embeddings, periods, labels))
-
-    def _describe(self, rows: Sequence[tuple["Heard", int]]) -> Described:
-        if not hasattr(self._viewers, "own"):
-            self._viewers.own = Viewer(1)
-        looks = [self._look(heard.signal, oldest) for heard, oldest in rows]
-        return self.encoder.describe(looks, self._viewers.own)
 
     def _look(self, signal: Signal, oldest: int) -> Look:
         middle = (max(signal.sample_start, oldest) + signal.sample_end) // 2

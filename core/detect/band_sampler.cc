@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "detect/band_listener.h"
+#include "detect/band_sampler.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "detect/band_listener.cc"
+#define HWY_TARGET_INCLUDE "detect/band_sampler.cc"
 #include <hwy/foreach_target.h>
 
 #include "complex_vectors.h"
@@ -10,7 +10,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace arraylab::HWY_NAMESPACE {
 
-constexpr long heard = band_listener::max_antennas, entries = heard * heard;
+constexpr long used = band_sampler::max_antennas, entries = used * used;
 
 // Adding neighbours, again and again, totals every entry's lanes at once.
 template <long count = entries>
@@ -34,7 +34,7 @@ HWY_INLINE void store_totals(const reals* sums, const float* scales, float* out)
 }
 
 // Each of `count` results is the sum over `together` slices.
-void sum_slices(const band_listener::layout& layout,
+void sum_slices(const band_sampler::layout& layout,
                 const slice* slices,
                 long count,
                 long together,
@@ -66,16 +66,16 @@ void sum_slices(const band_listener::layout& layout,
                 const auto [first, last] = layout.runs[run];
                 for (long bin = first; bin < last; bin += lanes) {
                     const auto inside = hn::FirstN(cell_tag(), last - bin);
-                    complexes x[heard];
+                    complexes x[used];
 #pragma GCC unroll 4
-                    for (long a = 0; a < heard; a++) {
+                    for (long a = 0; a < used; a++) {
                         const cell* cells = slices->cells + layout.offsets[a] + bin;
                         x[a] = unpack(
                             hn::IfThenElseZero(inside, hn::LoadU(cell_tag(), cells)));
                     }
 #pragma GCC unroll 16
                     for (long entry = 0; entry < entries; entry++) {
-                        const long a = entry / heard, b = entry % heard;
+                        const long a = entry / used, b = entry % used;
                         sums[entry] =
                             a <= b ? add_real_product(x[a], x[b], sums[entry])
                                    : add_imaginary_product(x[a], x[b], sums[entry]);
@@ -95,7 +95,7 @@ namespace arraylab {
 
 HWY_EXPORT(sum_slices);
 
-band_listener::band_listener(const spectrogram& source, const std::vector<float>& gains)
+band_sampler::band_sampler(const spectrogram& source, const std::vector<float>& gains)
     : d_source(source)
 {
     float own[max_antennas] = {};
@@ -112,7 +112,7 @@ band_listener::band_listener(const spectrogram& source, const std::vector<float>
     }
 }
 
-void band_listener::listen_to(index_range bins, int most)
+void band_sampler::add_bins(index_range bins, int most)
 {
     const int count = std::min(
         { (bins.size() + run_bins - 1) / run_bins, most, max_runs - d_layout.run_count });
@@ -128,13 +128,13 @@ void band_listener::listen_to(index_range bins, int most)
     }
 }
 
-void band_listener::measure(index_range slices, small_covariance* out) const
+void band_sampler::measure(index_range slices, small_covariance* out) const
 {
     HWY_DYNAMIC_DISPATCH(sum_slices)
     (d_layout, d_source.slices.data() + slices.first, slices.size(), 1, out);
 }
 
-small_covariance band_listener::mean(index_range slices) const
+small_covariance band_sampler::mean(index_range slices) const
 {
     small_covariance total{};
     HWY_DYNAMIC_DISPATCH(sum_slices)

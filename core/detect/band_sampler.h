@@ -10,17 +10,17 @@ namespace arraylab {
 //! The covariance of up to four antennas, as 16 reals whose dot product is the trace's.
 using small_covariance = std::array<float, 16>;
 
-class band_listener
+class band_sampler
 {
 public:
     //! Four antennas tell emitters apart well enough, and more would cost their square.
     static constexpr int max_antennas = 4, max_runs = 3, run_bins = 16;
 
-    //! It listens to the first antennas whose gain is not 0.
-    band_listener(const spectrogram& source, const std::vector<float>& gains);
+    //! It takes the first antennas whose gain is not 0.
+    band_sampler(const spectrogram& source, const std::vector<float>& gains);
 
     //! Adds up to `most` runs of bins, spread over these.
-    void listen_to(index_range bins, int most);
+    void add_bins(index_range bins, int most);
 
     int antennas() const { return d_antennas; }
 
