@@ -18,6 +18,11 @@ FAULTS = {
     ),
     "pmt.py": (NUMPY_2, "GNU Radio", "numpy<2"),
     "gnuradio.py": ("import os; os.abort()", "GNU Radio", "reinstall GNU Radio"),
+    "gnuradio/gr.py": (
+        "raise ImportError(\"cannot import name 'gr' from 'gnuradio'\")",
+        "GNU Radio",
+        "--system-site-packages",
+    ),
     "gnuradio/arraylearn.py": (
         "raise ImportError('referenced unknown base type \"gr::block\"')",
         "Our blocks",

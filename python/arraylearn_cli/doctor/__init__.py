@@ -16,10 +16,14 @@ from arraylearn_cli.grc import shared_folder
 PATIENCE_SECONDS = 120
 REINSTALL = "reinstall gr-arraylearn (in the checkout: `make clean install`)"
 BUILD_BLOCKS = f"install GNU Radio 3.10 with its headers, then {REINSTALL}"
+RIGHT_PYTHON = (
+    "install GNU Radio 3.10, and use the Python that it was installed for; "
+    "a venv needs --system-site-packages"
+)
 GNU_RADIO_FIXES = {  # by a part of the error output
     "NumPy 1.x": "it was built for NumPy 1: pip install 'numpy<2'",
-    "No module named": "install GNU Radio 3.10, and use the Python that it was installed for; "
-    "a venv needs --system-site-packages",
+    "No module named": RIGHT_PYTHON,
+    "cannot import name 'gr'": RIGHT_PYTHON,  # Only our own part of its package is there.
     "": "reinstall GNU Radio, and check that LD_LIBRARY_PATH leads to no other copy",
 }
 BINDING_FIXES = {
