@@ -25,7 +25,7 @@ void network_input::append(const network_input& others)
 network_outputs network_input::pass_through(const network& model) const
 {
     const size_t calls =
-        size() < call_views ? 1 : std::max<size_t>(size() / (call_views), 2);
+        size() < call_views ? 1 : std::max<size_t>(size() / call_views, 2);
     std::vector<network_outputs> parts(calls);
     nested_parallel_for(calls, [&](size_t call) {
         const size_t first = size() * call / calls, end = size() * (call + 1) / calls;

@@ -18,7 +18,7 @@ from arraylab.recording.timeline import Frame
 from arraylab.signals import Bearing, Signal
 
 CHECK_INTERVAL = 256  # frames between checks of alignment. A fault is looked at again sooner.
-MAX_WITNESSES, SAME_EMITTER = 8, 0.95  # The second is two steering vectors' correlation.
+MAX_VOTERS, SAME_EMITTER = 8, 0.95  # The second is two steering vectors' correlation.
 
 
 def finder_for(
@@ -43,7 +43,7 @@ class LiveBearings:
         self._tuning: tuple[float, float] | None = None
         self._frames_to_check = 0
         # The latest emitters to have been heard alone: their steering vectors, and if they fitted.
-        self._witnesses: list[tuple[Complexes, bool]] = []
+        self._voters: list[tuple[Complexes, bool]] = []
 
     def set_reference(self, azimuth_deg: float, frequency: float | None) -> None:
         """Renews the phases from the next strongest signal, or the next that holds `frequency`."""
@@ -51,16 +51,16 @@ class LiveBearings:
             raise InputError(f"a reference's azimuth must be finite, not {azimuth_deg}")
         self._reference = azimuth_deg, frequency
 
-    def bearing(self, evidence: SteeringEvidence | None, testifies: bool) -> Bearing:
+    def bearing(self, evidence: SteeringEvidence | None, votes: bool) -> Bearing:
         """Wrong phases may happen to fit one emitter, but seldom most. So if two in three of
-        those that have testified fit no bearing, the rest are flagged too."""
+        the emitters that voted fit no bearing, the rest are flagged too."""
         bearing = self.finder.locate(heard := self.finder.resolve(evidence))
-        if testifies and is_clear(heard) and "mixed" not in bearing.flags:
+        if votes and is_clear(heard) and "mixed" not in bearing.flags:
             vector = heard.vector
-            others = [w for w in self._witnesses if abs(np.vdot(w[0], vector)) < SAME_EMITTER]
-            self._witnesses = [*others, (vector, "poor_fit" not in bearing.flags)][-MAX_WITNESSES:]
-        good = sum(fitted for _, fitted in self._witnesses)
-        if len(self._witnesses) - good >= max(2 * good, 2) and "poor_fit" not in bearing.flags:
+            others = [v for v in self._voters if abs(np.vdot(v[0], vector)) < SAME_EMITTER]
+            self._voters = [*others, (vector, "poor_fit" not in bearing.flags)][-MAX_VOTERS:]
+        good = sum(fitted for _, fitted in self._voters)
+        if len(self._voters) - good >= max(2 * good, 2) and "poor_fit" not in bearing.flags:
             return bearing._replace(flags=(*bearing.flags, "poor_fit"))
         return bearing
 
@@ -69,7 +69,7 @@ class LiveBearings:
         if (tuning := (frame.frequency, frame.rate)) != self._tuning:
             self.finder.tune(frame.frequency)
             self.finder.stale |= self._tuning is not None  # A new rate restarts the clocks too.
-            self._tuning, self._witnesses = tuning, []
+            self._tuning, self._voters = tuning, []
             if self.finder.stale:
                 self._warn(f"bearings at {frame.frequency:.12g} Hz are stale; send a reference")
         self._frames_to_check = 0 if frame.discontinuity else self._frames_to_check - 1
@@ -83,7 +83,7 @@ class LiveBearings:
             if held and self.finder.refer_to(
                 max(held, key=lambda each: each[0].energy)[1], azimuth
             ):
-                self._reference, self._witnesses = None, []
+                self._reference, self._voters = None, []
 
     def _check_alignment(self, covariance: Floats) -> None:
         offsets = covariance_offsets(covariance)

@@ -175,8 +175,8 @@ class SignalStream:
         if not self.bearings:
             return heard
         for index, each in enumerate(heard):
-            testifies = news and each.is_over and not each.signal.line
-            bearing = self.bearings.bearing(each.steering, testifies)
+            votes = news and each.is_over and not each.signal.line
+            bearing = self.bearings.bearing(each.steering, votes)
             heard[index] = each._replace(signal=each.signal.with_bearing(bearing))
         return heard
 
