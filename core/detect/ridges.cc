@@ -69,9 +69,9 @@ ARRAYLEARN_CPU_CLONES std::vector<ridge> find_ridges(const surveyed_frame& frame
         const size_t before = ridges.size();
         // A steady carrier makes no ridge, but its splatter would.
         float most = strips * std::exp2(frame.total[index]) / 5;
-        for (int n = 0; stands_out.find(true, n) != std::string::npos;) {
-            const int first = n = stands_out.find(true, n);
-            int peak = n;
+        for (size_t next = stands_out.find(true); next != std::string::npos;) {
+            const int first = next;
+            int n = first, peak = first;
             float energy = 0, strongest = 0;
             for (; n < strips && stands_out[n]; n++) {
                 const float power = contrast[n] * quiet[n];
@@ -87,6 +87,7 @@ ARRAYLEARN_CPU_CLONES std::vector<ridge> find_ridges(const surveyed_frame& frame
                                    contrast[peak] });
             }
             most = std::max(most, energy);
+            next = stands_out.find(true, n);
         }
         const auto splatter = [&](const ridge& each) {
             return each.energy < min_energy_share * most;

@@ -78,7 +78,7 @@ void fft::transform(const sample* in, const float* window, float* re, float* im)
 {
     if (!d_plan->fftw) {
         return stockham::transform(
-            d_size, in, window, d_plan->twiddles.data(), d_scratch.data(), re, im);
+            { d_size, in, window, d_plan->twiddles.data(), d_scratch.data() }, re, im);
     }
     split(by_fftw(in, window), d_size, re, im);
 }
@@ -87,7 +87,7 @@ void fft::transform(const sample* in, const float* window, slice_row out)
 {
     if (!d_plan->fftw) {
         return stockham::transform(
-            d_size, in, window, d_plan->twiddles.data(), d_scratch.data(), out);
+            { d_size, in, window, d_plan->twiddles.data(), d_scratch.data() }, out);
     }
     pack(by_fftw(in, window), d_size, out);
 }

@@ -210,42 +210,31 @@ void later_passes(long points,
                   long stride)
 {
     const long radix = next_radix(points), groups = points / radix;
+    if (groups == 1) {
+        const auto pass = radix == 16  ? later_pass<16, true, Out>
+                          : radix == 8 ? later_pass<8, true, Out>
+                                       : later_pass<4, true, Out>;
+        return pass(1, twiddles, data, from, out, to, stride);
+    }
     const auto pass =
         radix == 16 ? later_pass<16, false, planes> : later_pass<8, false, planes>;
-    const auto last_pass = [](long left) {
-        return left == 16  ? later_pass<16, true, Out>
-               : left == 8 ? later_pass<8, true, Out>
-                           : later_pass<4, true, Out>;
-    };
-    if (groups == 1) {
-        return last_pass(points)(1, twiddles, data, from, out, to, stride);
-    }
     const long rows = groups * first_radix;
     pass(groups, twiddles, data, from, data, from, rows);
     for (long k = 0; k < radix; k++) {
-        if (next_radix(groups) == groups) {
-            last_pass(groups)(
-                1, nullptr, data, from + k * rows, out, to + k * stride, radix * stride);
-        } else {
-            later_passes(groups,
-                         twiddles + 2 * points,
-                         data,
-                         from + k * rows,
-                         out,
-                         to + k * stride,
-                         radix * stride);
-        }
+        later_passes(groups,
+                     twiddles + 2 * points,
+                     data,
+                     from + k * rows,
+                     out,
+                     to + k * stride,
+                     radix * stride);
     }
 }
 
 template <typename Out>
-void all_passes(long size,
-                const sample* in,
-                const float* window,
-                const float* twiddles,
-                float* scratch,
-                const Out& out)
+void all_passes(const operands& given, const Out& out)
 {
+    const auto [size, in, window, twiddles, scratch] = given;
     // The padding keeps the planes in different cache sets.
     const planes data{ scratch, scratch + size + 48 };
     const auto* parts = reinterpret_cast<const float*>(in);
@@ -258,26 +247,15 @@ void all_passes(long size,
     later_passes(size / first_radix, twiddles + 2 * size, data, 0, out, 0, first_radix);
 }
 
-void to_planes(int size,
-               const sample* in,
-               const float* window,
-               const float* twiddles,
-               float* scratch,
-               float* re,
-               float* im)
+void to_planes(const operands& given, float* re, float* im)
 {
-    all_passes(size, in, window, twiddles, scratch, planes{ re, im });
+    all_passes(given, planes{ re, im });
 }
 
-void to_row(int size,
-            const sample* in,
-            const float* window,
-            const float* twiddles,
-            float* scratch,
-            slice_row out)
+void to_row(const operands& given, slice_row out)
 {
-    const auto* next = reinterpret_cast<const float*>(in + size);
-    all_passes(size, in, window, twiddles, scratch, packed_row{ out, next });
+    const auto* next = reinterpret_cast<const float*>(given.in + given.size);
+    all_passes(given, packed_row{ out, next });
 }
 
 } // namespace arraylab::stockham::HWY_NAMESPACE
@@ -314,25 +292,14 @@ aligned_vector<float> twiddles(int size)
     return table;
 }
 
-void transform(int size,
-               const sample* in,
-               const float* window,
-               const float* twiddles,
-               float* scratch,
-               float* re,
-               float* im)
+void transform(const operands& given, float* re, float* im)
 {
-    HWY_DYNAMIC_DISPATCH(to_planes)(size, in, window, twiddles, scratch, re, im);
+    HWY_DYNAMIC_DISPATCH(to_planes)(given, re, im);
 }
 
-void transform(int size,
-               const sample* in,
-               const float* window,
-               const float* twiddles,
-               float* scratch,
-               slice_row out)
+void transform(const operands& given, slice_row out)
 {
-    HWY_DYNAMIC_DISPATCH(to_row)(size, in, window, twiddles, scratch, out);
+    HWY_DYNAMIC_DISPATCH(to_row)(given, out);
 }
 
 } // namespace arraylab::stockham

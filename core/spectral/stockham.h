@@ -13,19 +13,14 @@ inline size_t scratch_floats(int size) { return 4 * size_t(size) + 256; }
 
 aligned_vector<float> twiddles(int size);
 
-void transform(int size,
-               const sample* in,
-               const float* window,
-               const float* twiddles,
-               float* scratch,
-               float* re,
-               float* im);
+struct operands {
+    long size;
+    const sample* in;
+    const float *window, *twiddles;
+    float* scratch;
+};
 
-void transform(int size,
-               const sample* in,
-               const float* window,
-               const float* twiddles,
-               float* scratch,
-               slice_row out);
+void transform(const operands& given, float* re, float* im);
+void transform(const operands& given, slice_row out);
 
 } // namespace arraylab::stockham
