@@ -6,7 +6,6 @@ Each scene comes from its seed alone. A second argument gives the first seed.
 import sys
 import time
 import warnings
-from contextlib import suppress
 from itertools import count
 
 import numpy as np
@@ -72,10 +71,10 @@ def main(seconds, first_seed=0):
     deadline, rows = time.monotonic() + seconds, 0
     for seed in count(first_seed):
         try:
-            with suppress(InputError):
-                rows += try_one(seed)
+            rows += try_one(seed)
         except Exception as error:
-            raise AssertionError(f"with seed {seed}") from error
+            if not (isinstance(error, InputError) and "no frame is finite" in str(error)):
+                raise AssertionError(f"with seed {seed}") from error
         if time.monotonic() > deadline:
             return print(f"{seed + 1 - first_seed} scenes, {rows} rows, no finding")
 
